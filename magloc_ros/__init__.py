@@ -1,0 +1,1 @@
+"""Indoor localization from a building's magnetic field."""
