@@ -21,7 +21,7 @@ _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
-    """Yield a path to write, with the same name; it becomes `path` if the block succeeds."""
+    """Yield a path to write, named as the target is; it becomes `path` if the block succeeds."""
     with _writing(path):
         if path.is_dir():
             raise MaglocError(f"{path}: is a folder; name a file to write")
@@ -72,7 +72,7 @@ def _staged(path: Path) -> Iterator[tuple[Path, Path]]:
     with tempfile.TemporaryDirectory(
         prefix=".magloc-partial-", dir=target.parent, ignore_cleanup_errors=True
     ) as scratch:
-        yield Path(scratch, Path(os.path.abspath(path)).name), target
+        yield Path(scratch, target.name), target
 
 
 def _settle(draft: Path, target: Path) -> None:

@@ -86,7 +86,7 @@ def test_links_are_followed(site):
 
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
         with replacing_file(tmp_path / "pipe") as draft:
             draft.write_text("rows")
         assert reader.read() == "rows"

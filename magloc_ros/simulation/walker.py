@@ -83,8 +83,8 @@ def _hand_attitude(
 ) -> Array:
     def tremor() -> Array:
         hz = np.array([0.3, 1.1, 8.5]) * rng.uniform(0.9, 1.1, 3)
-        waves: Array = np.sin(math.tau * (np.outer(course.t, hz) + rng.random(3)))
-        return waves @ np.array([3e-3, 1e-3, 2e-4])
+        waves = np.sin(math.tau * (np.outer(course.t, hz) + rng.random(3)))
+        return np.asarray(waves @ [3e-3, 1e-3, 2e-4])
 
     # A flat phone travels along its +y, a quarter turn from its x axis.
     turn = course.yaw - math.pi / 2 + 0.03 * effort * np.cos(phase / 2) + tremor()
