@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from magloc_ros.samples import Array, Imu, Mag, Odometry
 
@@ -22,6 +23,10 @@ class Waypoints:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def take(self, indices: NDArray[np.intp]) -> Waypoints:
+        floors = tuple(self.floors[i] for i in indices)
+        return Waypoints(self.rows[indices], floors, self.geographic)
 
 
 @dataclass(frozen=True)

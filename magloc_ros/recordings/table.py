@@ -1,0 +1,147 @@
+"""A CSV table with named columns, as programs and spreadsheets save it."""
+
+from __future__ import annotations
+
+import csv
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from magloc_ros.errors import MaglocError
+from magloc_ros.recordings.limits import check_text_size
+from magloc_ros.samples import Array
+
+_log = logging.getLogger(__name__)
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN_LINES = 100
+_GROUPED_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+
+
+class Table:
+    """The rows under the first line that names every column of one of `layouts`."""
+
+    def __init__(self, path: Path, *layouts: Sequence[str]) -> None:
+        check_text_size(path)
+        self._path = path
+        try:
+            lines = path.read_text(encoding="utf-8-sig").split("\n")
+        except UnicodeDecodeError as error:
+            raise MaglocError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from error
+        self._header_line, self._delimiter, self.names = _header(path, lines, layouts)
+        self._lines = lines[self._header_line :]
+        if self._lines and self._ends_cut_off():
+            _log.warning("%s: left out line %d, which looks cut off", path, len(lines))
+            self._lines.pop()
+
+    def numbers(self, names: Sequence[str]) -> Array:
+        """A column for each name. Blank cells are NaN."""
+        columns = [self._column(name) for name in names]
+        if not any(self._lines):
+            return np.empty((0, len(columns)))
+        # NumPy is several times faster, for a table of nothing but numbers. It is given every
+        # column, since with `usecols` it would let rows of the wrong width through.
+        with suppress(ValueError):
+            rows = np.loadtxt(self._lines, delimiter=self._delimiter, comments=None, ndmin=2)
+            if rows.shape[1] == len(self.names):
+                return rows.take(columns, axis=1)
+        values = np.fromiter(self._numbers_by_cell(columns), float)
+        return values.reshape(-1, len(columns))
+
+    def texts(self, name: str) -> tuple[str, ...]:
+        column = self._column(name)
+        return tuple(cells[column].strip() for _, cells in self._rows())
+
+    def _column(self, name: str) -> int:
+        if self.names.count(name) > 1:
+            raise MaglocError(f"{self._path}: has more than one column named {name}")
+        return self.names.index(name)
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        width = len(self.names)
+        reader = csv.reader(
+            (f"{line}\n" for line in self._lines), delimiter=self._delimiter, skipinitialspace=True
+        )
+        try:
+            for cells in reader:
+                line = self._header_line + reader.line_num
+                if not "".join(cells).strip() or cells[0].startswith("#"):
+                    continue
+                if len(cells) < width or "".join(cells[width:]).strip():
+                    raise MaglocError(
+                        f"{self._path}: line {line} has {len(cells)} cells, "
+                        f"but the header has {width}"
+                    )
+                yield line, cells
+        except csv.Error as error:
+            raise MaglocError(f"{self._path}: is not a CSV table: {error}") from error
+
+    def _numbers_by_cell(self, columns: list[int]) -> Iterator[float]:
+        point = comma = ""  # where each decimal mark was first seen
+        comma_is_decimal = self._delimiter == ";"
+        for line, cells in self._rows():
+            for column in columns:
+                cell = cells[column]
+                try:
+                    yield float(cell.replace(",", ".").strip() or "nan")
+                except ValueError:
+                    raise MaglocError(
+                        f"{self._path}: line {line}: {self.names[column]} is {cell[:40]!r}, "
+                        "which is not a plain number"
+                    ) from None
+                if "," in cell:
+                    comma = comma or f"{cell!r} on line {line}"
+                    comma_is_decimal = comma_is_decimal or not _GROUPED_THOUSANDS.fullmatch(cell)
+                elif not point and "." in cell:
+                    point = f"{cell!r} on line {line}"
+        if comma and point:
+            raise MaglocError(
+                f"{self._path}: mixes {comma} with {point}; "
+                "use one decimal mark, and no thousands separator"
+            )
+        if comma and not comma_is_decimal:
+            raise MaglocError(
+                f"{self._path}: the comma in {comma} may mark decimals or thousands; "
+                "use decimal points, and no thousands separator"
+            )
+
+    def _ends_cut_off(self) -> bool:
+        """Whether a last line without a line break stops short of cells or of digits."""
+        *earlier, last = (line.split(self._delimiter) for line in self._lines[-20:])
+        if not "".join(last).strip():
+            return False
+        if len(last) < len(self.names):
+            return True
+        usual = min((_decimals(cells[-1]) for cells in earlier), default=0)
+        # People type numbers with few decimals unevenly, and past six a cut does no harm.
+        return usual >= 3 and _decimals(last[-1]) < min(usual, 6)
+
+
+def _decimals(cell: str) -> int:
+    return len(cell.replace(",", ".").partition(".")[2])
+
+
+def _header(
+    path: Path, lines: list[str], layouts: Sequence[Sequence[str]]
+) -> tuple[int, str, list[str]]:
+    """The header's line number, the delimiter, and the column names in lower case."""
+    if not any(map(str.strip, lines)):
+        raise MaglocError(f"{path}: is empty")
+    wanted = layouts[0]
+    closest: list[str] = []
+    for number, line in enumerate(lines[:_HEADER_WITHIN_LINES], start=1):
+        for delimiter in _DELIMITERS:
+            # numpy.savetxt puts "# " before its header.
+            text = line[: csv.field_size_limit()].lstrip("# ").rstrip(f"{delimiter} ")
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+            names = [cell.strip().lower() for cell in cells]
+            if any(set(layout) <= set(names) for layout in layouts):
+                return number, delimiter, names
+            if len(set(wanted) & set(names)) > len(set(wanted) & set(closest)):
+                closest = names
+    missing = [name for name in wanted if name not in closest]
+    found = f"its header lacks {', '.join(missing)}" if closest else f"it begins {lines[0][:60]!r}"
+    raise MaglocError(f"{path}: needs a header line with the columns {','.join(wanted)}; {found}")

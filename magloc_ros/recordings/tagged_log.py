@@ -1,0 +1,50 @@
+"""Text logs in which a tag on each line says which sensor it is from."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from magloc_ros.errors import MaglocError
+from magloc_ros.recordings.limits import check_text_size
+from magloc_ros.samples import Array
+
+_log = logging.getLogger(__name__)
+
+
+def opening(path: Path) -> str:
+    """Enough of a log to hold its header and first samples."""
+    with _open(path) as file:
+        return file.read(65_536)
+
+
+def read_tagged(path: Path, separator: str, tag_at: int, widths: Mapping[str, int]) -> list[Array]:
+    """For each tag in `widths`, a table of that many leading numbers from each of its lines."""
+    check_text_size(path)
+    found: dict[str, list[float]] = {tag: [] for tag in widths}
+    with _open(path) as file:
+        for number, line in enumerate(file, start=1):
+            cells = line.split(separator)
+            if len(cells) <= tag_at or (tag := cells.pop(tag_at).strip()) not in widths:
+                continue
+            width = widths[tag]
+            if not line.endswith("\n") and len(cells) <= width:
+                _log.warning("%s: left out line %d, which looks cut off", path, number)
+                continue
+            try:
+                # Loggers format numbers in the phone's locale.
+                found[tag] += [float(cells[i].replace(",", ".")) for i in range(width)]
+            except (ValueError, IndexError):
+                raise MaglocError(
+                    f"{path}: line {number}: {tag} needs {width} numbers: {line.strip()[:80]!r}"
+                ) from None
+    return [np.reshape(found[tag], (-1, width)) for tag, width in widths.items()]
+
+
+def _open(path: Path) -> TextIO:
+    # Radio names, which are skipped, may hold any bytes.
+    return path.open(encoding="utf-8-sig", errors="replace")
