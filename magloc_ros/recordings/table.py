@@ -53,7 +53,7 @@ class Table:
 
     def texts(self, name: str) -> tuple[str, ...]:
         column = self._column(name)
-        return tuple(cells[column].strip() for _, cells in self._rows())
+        return tuple(" ".join(cells[column].split()) for _, cells in self._rows())
 
     def _column(self, name: str) -> int:
         if self.names.count(name) > 1:
@@ -68,7 +68,8 @@ class Table:
         try:
             for cells in reader:
                 line = self._header_line + reader.line_num
-                if not "".join(cells).strip() or cells[0].startswith("#"):
+                # A full row that opens with "#" is no comment but a spreadsheet's #N/A or #REF!.
+                if not "".join(cells).strip() or (cells[0][:1] == "#" and len(cells) != width):
                     continue
                 if len(cells) < width or "".join(cells[width:]).strip():
                     raise MaglocError(

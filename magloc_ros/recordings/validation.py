@@ -93,8 +93,9 @@ def _check_imu(name: str, imu: Array) -> None:
         else:
             cause = "it must be in m/s²"
         raise MaglocError(f"{name}: the acceleration is about {typical:.3g}, not 9.8: {cause}")
+    # Waving a phone to calibrate it reaches 9 rad/s; a steady hand sways by more than 10 °/s.
     often, rarely = np.percentile(_magnitudes(imu[:, 4:]), [75, 99])
-    if often > 8 or rarely > 30:
+    if often > 10 or rarely > 30:
         raise MaglocError(
             f"{name}: the gyroscope reaches {rarely:.0f}, so it seems to be in degrees a second; "
             "convert it to rad/s"
