@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields, replace
-from pathlib import Path
 from typing import Any
 
 from magloc_ros.errors import MaglocError
@@ -14,7 +13,7 @@ METHODS = ("field", "pdr")
 
 
 def _setting(default: Any, description: str, **limits: Any) -> Any:
-    """`limits` may hold `range` (low, high), `choices`, and `name` where ROS spells it otherwise."""
+    """`limits` may hold `range` (low, high), `choices`, and `name` where ROS spells it apart."""
     return field(default=default, metadata={"description": description, **limits})
 
 
@@ -27,6 +26,30 @@ class Settings:
         60_000, "The most hypotheses kept while searching.", range=(1000, 1_000_000)
     )
     seed: int = _setting(0, "The same seed and input give the same output.", range=(0, 2**31 - 1))
+
+    # The rest concern the nodes alone. Where AMCL has the same setting, this is its name.
+    global_frame_id: str = _setting("map", "The frame of the site.")
+    odom_frame_id: str = _setting("odom", "The frame of the steps or the wheel odometry.")
+    base_frame_id: str = _setting("base_link", "The frame of the walker or robot.")
+    tf_broadcast: bool = _setting(True, "Whether to publish on /tf.")
+    transform_tolerance: float = _setting(
+        1.0, "Seconds by which the transform from map to odom is dated ahead.", range=(0.0, 10.0)
+    )
+    set_initial_pose: bool = _setting(False, "Start at initial_pose instead of searching the site.")
+    initial_x: float = _setting(0.0, "The start's x in metres.", name="initial_pose.x")
+    initial_y: float = _setting(0.0, "The start's y in metres.", name="initial_pose.y")
+    initial_yaw: float = _setting(
+        0.0,
+        "The start's direction of travel, in radians counter-clockwise from the site's x axis.",
+        name="initial_pose.yaw",
+        range=(-6.3, 6.3),
+    )
+    initial_yaw_known: bool = _setting(
+        True, "False starts from x and y alone.", name="initial_pose.yaw_known"
+    )
+    reliable_sensors: bool = _setting(
+        False, "Subscribe to sensors reliably, for a replay. Best-effort drivers then go unheard."
+    )
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -48,6 +71,12 @@ class Settings:
 
 def parameter_name(setting: Field[Any]) -> str:
     return str(setting.metadata.get("name", setting.name))
+
+
+def allowed_values(setting: Field[Any]) -> str:
+    if limits := setting.metadata.get("range"):
+        return f"{limits[0]} to {limits[1]}"
+    return ", ".join(setting.metadata.get("choices", ()))
 
 
 def _check(setting: Field[Any], value: Any) -> None:
