@@ -1,0 +1,3 @@
+from magloc_ros.cli.main import main
+
+main()

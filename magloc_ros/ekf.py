@@ -1,0 +1,113 @@
+"""The extended Kalman filter of the PSO-5DHLSTM-IPDR paper: x, y, heading and step length."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from magloc_ros.geometry import wrap
+from magloc_ros.samples import Array, Fix, Heading, Start
+from magloc_ros.site.character import SCALE_WALK, Gait
+
+X, Y, YAW, LENGTH = range(4)
+# Steps differ and wheels make none, so a move counts in standard steps, and the state's length is
+# how long such a step really is.
+STANDARD_STEP_M = 0.7
+GATE = 13.8  # chi-squared with two degrees of freedom, at 0.999
+HEADING_SHARE = 0.15
+HEADING_MEMORY = 0.98  # the correlation of its error from one step to the next
+UNKNOWN_YAW_VARIANCE = math.pi**2 / 3
+
+
+def step(state: Array, move: complex) -> tuple[Array, Array]:
+    """The state after a move given in the walker's own frame, and the Jacobian of that."""
+    per_length = move / STANDARD_STEP_M * cmath.rect(1.0, state[YAW])
+    moved = per_length * state[LENGTH]
+    jacobian = np.eye(4)
+    jacobian[:2, 2:] = (-moved.imag, per_length.real), (moved.real, per_length.imag)
+    return state + (moved.real, moved.imag, 0.0, 0.0), jacobian
+
+
+class Ekf(NamedTuple):
+    """Immutable, so that going back to an earlier time is keeping an earlier one."""
+
+    state: Array
+    covariance: Array
+    gait: Gait
+
+    @classmethod
+    def at(cls, fix: Fix, gait: Gait) -> Ekf:
+        length = STANDARD_STEP_M * gait.scale
+        covariance = np.zeros((4, 4))
+        covariance[:3, :3] = fix.covariance
+        covariance[LENGTH, LENGTH] = (length * gait.scale_prior) ** 2
+        return cls(np.array([fix.x, fix.y, fix.yaw, length]), covariance, gait)
+
+    @classmethod
+    def starting(cls, start: Start, gait: Gait) -> Ekf:
+        position = (start.position_sigma or gait.waypoint_sigma_m) ** 2
+        yaw = UNKNOWN_YAW_VARIANCE if start.yaw is None else start.yaw_sigma**2
+        covariance = np.diag([position, position, yaw])
+        return cls.at(Fix(0.0, start.x, start.y, start.yaw or 0.0, covariance), gait)
+
+    def fix(self, stamp: float) -> Fix:
+        x, y, yaw, _ = self.state.tolist()
+        return Fix(stamp, x, y, wrap(yaw), self.covariance[:3, :3])
+
+    def turned(self, turn: float, variance: float) -> Ekf:
+        state, covariance = self.state.copy(), self.covariance.copy()
+        state[YAW] += turn
+        covariance[YAW, YAW] += variance
+        return Ekf(state, covariance, self.gait)
+
+    def moved(self, move: complex, along_variance: float, across_variance: float) -> Ekf:
+        state, jacobian = step(self.state, move)
+        cos, sin = math.cos(state[YAW]), math.sin(state[YAW])
+        along = along_variance * self.gait.along_factor**2
+        across = across_variance * self.gait.across_factor**2
+        covariance = jacobian @ self.covariance @ jacobian.T
+        both = (along - across) * cos * sin
+        covariance[:2, :2] += (
+            (along * cos * cos + across * sin * sin, both),
+            (both, along * sin * sin + across * cos * cos),
+        )
+        covariance[LENGTH, LENGTH] += SCALE_WALK * STANDARD_STEP_M**2 * abs(move)
+        return Ekf(state, covariance, self.gait)
+
+    def heeding(self, heading: Heading, yaw_from_heading: float) -> Ekf:
+        """After the heading stage's output, once a step.
+
+        That is itself a filter's estimate, whose error lasts for many steps, so it is mixed in
+        without the claim that averaging makes it any better.
+        """
+        own = self.covariance[YAW, YAW]
+        share = 1.0 if own > heading.variance * 2 else HEADING_SHARE
+        state, covariance = self.state.copy(), self.covariance.copy()
+        state[YAW] += share * wrap(heading.yaw + yaw_from_heading - float(state[YAW]))
+        keep = 0.0 if share == 1 else HEADING_MEMORY
+        covariance[YAW] *= keep
+        covariance[:, YAW] *= keep
+        covariance[YAW, YAW] += (1 - keep**2) * heading.variance
+        return Ekf(state, covariance, self.gait)
+
+    def surprise(self, fix: Fix) -> float:
+        """The squared Mahalanobis distance to a fix's position."""
+        miss = (fix.x, fix.y) - self.state[:2]
+        return float(miss @ np.linalg.solve(self.covariance[:2, :2] + fix.covariance[:2, :2], miss))
+
+    def measured(self, fix: Fix) -> Ekf:
+        """After a measurement of the position; unchanged by one that fails the gate."""
+        if self.surprise(fix) > GATE:
+            return self
+        return self._corrected(slice(2), (fix.x, fix.y) - self.state[:2], fix.covariance[:2, :2])
+
+    def _corrected(self, seen: slice, miss: Array, noise: Array) -> Ekf:
+        cross = self.covariance[:, seen]
+        gain = cross @ np.linalg.inv(cross[seen] + noise)
+        keep = np.eye(4)
+        keep[:, seen] -= gain
+        covariance = keep @ self.covariance @ keep.T + gain @ noise @ gain.T  # Joseph's form
+        return Ekf(self.state + gain @ miss, covariance, self.gait)

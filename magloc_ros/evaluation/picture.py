@@ -1,0 +1,67 @@
+"""A picture of a site's field, with tracks over it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+
+from magloc_ros.samples import Array
+from magloc_ros.site.field_map import BX, BZ, SURVEYED
+from magloc_ros.site.site import Site
+
+PIXELS = 900  # along a floor's longer side
+TRACK_COLOURS = ("black", "crimson", "darkorange", "magenta", "saddlebrown", "royalblue")
+
+
+def draw_site(site: Site, path: Path, tracks: Mapping[str, Array] | None = None) -> None:
+    """One panel a floor. `tracks` are rows of x and y, drawn on the first."""
+    nodes, floors = site.field.surveyed()
+    strength = np.linalg.norm(site.field.at(nodes, floors)[:, BX : BZ + 1], axis=1)
+    scale = Normalize(*np.percentile(strength, [1, 99]))
+    shown = np.unique(floors).tolist()
+    columns = math.ceil(math.sqrt(len(shown)))
+    rows = math.ceil(len(shown) / columns)
+    shape = np.clip((np.ptp(nodes.imag) + 1) / (np.ptp(nodes.real) + 1), 0.4, 1.2)
+    width = 9 / math.sqrt(columns)
+    figure = Figure(
+        figsize=(width * columns + 1, (width * shape + 0.4) * rows), layout="constrained"
+    )
+    for number, floor in enumerate(shown, start=1):
+        axes = figure.add_subplot(rows, columns, number)
+        image = draw_floor(axes, site, floor, scale)
+    figure.colorbar(image, ax=figure.axes, label="field strength (µT)", shrink=0.7)
+    for number, (label, xy) in enumerate((tracks or {}).items()):
+        colour = TRACK_COLOURS[number % len(TRACK_COLOURS)]
+        figure.axes[0].plot(xy[:, 0], xy[:, 1], color=colour, linewidth=1.3, label=label)
+        figure.axes[0].legend()
+    figure.savefig(path, dpi=110)
+
+
+def draw_floor(axes: Axes, site: Site, floor: int, scale: Normalize) -> AxesImage:
+    """The field's strength, fading out away from surveyed ground."""
+    nodes, floors = site.field.surveyed(0.05)
+    nodes = nodes[floors == floor]
+    margin = site.texture.fine_m / 2
+    left, right = nodes.real.min() - margin, nodes.real.max() + margin
+    bottom, top = nodes.imag.min() - margin, nodes.imag.max() + margin
+    pixel = max(site.field.cell_m, max(right - left, top - bottom) / PIXELS)
+    points = np.arange(left, right, pixel) + 1j * np.arange(bottom, top, pixel)[:, None]
+    values = site.field.at(points + pixel * (0.5 + 0.5j), floor)
+    name = site.floors[floor]
+    axes.set_title(f"Floor {name}" if name else "Magnetic field", parse_math=False)
+    axes.set(xlabel="x (m)", ylabel="y (m)")
+    axes.ticklabel_format(useOffset=False, style="plain")
+    return axes.imshow(
+        np.linalg.norm(values[..., BX : BZ + 1], axis=-1),
+        alpha=(values[..., SURVEYED] * 8).clip(0, 1),
+        norm=scale,
+        origin="lower",
+        extent=(left, left + pixel * points.shape[1], bottom, bottom + pixel * points.shape[0]),
+    )

@@ -1,0 +1,71 @@
+"""The interface behind every method, and the stage that runs one."""
+
+from __future__ import annotations
+
+from collections import deque
+from importlib import import_module
+from typing import NamedTuple, Protocol
+
+from magloc_ros.motion.stretches import Stretch
+from magloc_ros.samples import Fix, Heading, Search, Start, State, Status
+from magloc_ros.settings import Settings
+from magloc_ros.site.site import Site
+
+
+class Belief(NamedTuple):
+    fix: Fix
+    state: State
+    floor: int
+    started_over: bool = False
+
+
+class Locator(Protocol):
+    def begin(self, stamp: float, start: Start | None) -> Belief:
+        """Forget everything. Without a start, the device may be anywhere."""
+
+    def update(self, stretch: Stretch, heading: Heading | None) -> Belief: ...
+
+
+class Locating:
+    """Turns a locator's beliefs into fixes and status changes."""
+
+    consumes = (Stretch, Heading, Start, Search)
+    produces = (Fix, Status)
+
+    def __init__(self, site: Site, settings: Settings) -> None:
+        site.floors_named(settings.floor)
+        module = import_module(f"magloc_ros.locators.{settings.method}")
+        self._locator: Locator = module.create(site, settings)
+        self._floors = site.floors
+        self._start: Start | None = None  # held until there is a stamp to give it
+        self._stamp: float | None = None
+        self._headings: deque[Heading] = deque(maxlen=64)
+        self._status: Status | None = None
+
+    def update(self, sample: Stretch | Heading | Start | Search) -> list[Fix | Status]:
+        if isinstance(sample, Heading):
+            self._headings.append(sample)
+            return []
+        if isinstance(sample, Stretch):
+            first, self._stamp = self._stamp is None, sample.stamp
+            if not first:
+                return self._report(self._locator.update(sample, self._heading_before(sample)))
+        else:
+            self._start = sample if isinstance(sample, Start) else None
+            if self._stamp is None:
+                return []
+            self._stamp += 1e-3  # so that it sorts after the fix that it overrules
+        return self._report(
+            self._locator.begin(self._stamp, self._start)._replace(started_over=True)
+        )
+
+    def _heading_before(self, stretch: Stretch) -> Heading | None:
+        """The heading in the middle of the stretch, which has had time to arrive."""
+        middle = stretch.stamp - min(stretch.duration, 1.0) / 2
+        return next((h for h in reversed(self._headings) if middle - 1 < h.stamp <= middle), None)
+
+    def _report(self, belief: Belief) -> list[Fix | Status]:
+        last = self._status
+        epoch = (last.epoch if last else 0) + belief.started_over
+        self._status = Status(belief.fix.stamp, belief.state, self._floors[belief.floor], epoch)
+        return [belief.fix] if last and last[1:] == self._status[1:] else [self._status, belief.fix]

@@ -1,0 +1,33 @@
+"""The baseline: dead reckoning from the start, with the field as a compass and nothing more."""
+
+from __future__ import annotations
+
+from magloc_ros.ekf import Ekf
+from magloc_ros.locators.locator import Belief
+from magloc_ros.motion.stretches import Stretch
+from magloc_ros.samples import Heading, Start, State
+from magloc_ros.settings import Settings
+from magloc_ros.site.site import Site
+
+
+class DeadReckoning:
+    def __init__(self, site: Site, settings: Settings) -> None:
+        self._site = site
+        self._floor = site.floors_named(settings.floor)[0]
+
+    def begin(self, stamp: float, start: Start | None) -> Belief:
+        self._state = State.TRACKING if start else State.SEARCHING  # it can never find itself
+        self._ekf = Ekf.starting(start or self._site.anywhere(), self._site.gait)
+        return Belief(self._ekf.fix(stamp), self._state, self._floor)
+
+    def update(self, stretch: Stretch, heading: Heading | None) -> Belief:
+        half_turn = stretch.turn / 2
+        ekf = self._ekf.turned(half_turn, stretch.turn_variance)
+        if heading:
+            ekf = ekf.heeding(heading, self._site.yaw_from_heading)
+        ekf = ekf.turned(half_turn, 0.0)
+        self._ekf = ekf.moved(stretch.move, stretch.along_variance, stretch.across_variance)
+        return Belief(self._ekf.fix(stretch.stamp), self._state, self._floor)
+
+
+create = DeadReckoning

@@ -1,0 +1,124 @@
+"""Cuts motion and field into stretches of one step each: the unit of surveying and locating."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from magloc_ros.motion.attitude import Attitude
+from magloc_ros.motion.levelling import FIELD_WAIT_S, LevelField
+from magloc_ros.motion.odometry import move_between
+from magloc_ros.samples import Array, Odometry
+
+WHEEL_STRETCH_M = 0.1
+STANDING_VARIANCE = {False: 0.04**2, True: 0.001**2}  # m², by whether it is wheeled
+FIELD_WINDOW_S = 1.0  # older samples are from standing, not from this stretch
+STANDING_S = 1.5  # with no move for twice this, a stretch of this length is cut anyway
+
+
+class Stretch(NamedTuple):
+    """Vectors are in the level frame that faces the direction of travel at the stretch's end."""
+
+    stamp: float
+    duration: float
+    move: complex
+    along_variance: float
+    across_variance: float
+    turn: float  # with the yaw bias left in, so that a filter can estimate all of it
+    turn_variance: float
+    yaw_bias: float
+    yaw_bias_variance: float
+    field_ut: Array  # the mean, which belongs to the middle of the move; NaN if none came
+    from_device: Array  # 3 x 3; how a magnetometer offset shows in `field_ut`
+
+    @property
+    def swept_m(self) -> Any:
+        """How far the sensor went: a hand also moves in a turn on the spot, and at rest."""
+        return abs(self.move) + 0.1 * abs(self.turn) + 0.01
+
+
+class Stretches:
+    """Joins odometry with the levelled field, whichever arrives first."""
+
+    consumes = (Attitude, LevelField, Odometry)
+    produces = (Stretch,)
+
+    def __init__(self, wheeled: bool) -> None:
+        self._wheeled = wheeled
+        self._attitudes: deque[Attitude] = deque(maxlen=1024)
+        self._fields: deque[LevelField] = deque(maxlen=2048)
+        self._waiting: deque[Odometry] = deque(maxlen=1024)
+        self._queued: Odometry | None = None
+        self._used: Odometry | None = None
+        self._end: Attitude | None = None
+
+    def update(self, sample: Attitude | LevelField | Odometry) -> list[Stretch]:
+        if isinstance(sample, Attitude):
+            self._attitudes.append(sample)
+        elif isinstance(sample, LevelField):
+            self._fields.append(sample)
+        elif self._wheeled and not self._queued:
+            self._queued = self._used = sample
+        elif not self._wheeled or _far_apart(sample, self._queued):
+            self._queued = sample
+            self._waiting.append(sample)
+        done = []
+        while self._attitudes and (stretch := self._next()):
+            done.append(stretch)
+        return done
+
+    def _next(self) -> Stretch | None:
+        now = self._attitudes[-1].stamp
+        if self._end is None:
+            due = self._attitudes[0].stamp
+        elif self._waiting and self._waiting[0].stamp < self._end.stamp + 2 * STANDING_S:
+            due = self._waiting[0].stamp
+            field_came = self._fields and self._fields[-1].stamp >= due
+            ready = now > due + FIELD_WAIT_S or (field_came and now >= due)
+            return self._cut(due, self._waiting.popleft()) if ready else None
+        elif now > self._end.stamp + 2 * STANDING_S + FIELD_WAIT_S:
+            later = next(a.stamp for a in self._attitudes if a.stamp > self._end.stamp)
+            due = max(self._end.stamp + STANDING_S, later)
+        else:
+            return None
+        return self._cut(due, None)
+
+    def _cut(self, stamp: float, odometry: Odometry | None) -> Stretch:
+        attitudes = self._attitudes
+        while len(attitudes) > 1 and attitudes[1].stamp <= stamp + 1e-4:
+            attitudes.popleft()
+        now = attitudes[0]
+        then, self._end = self._end or now, now
+        move = (0j, STANDING_VARIANCE[self._wheeled], STANDING_VARIANCE[self._wheeled])
+        if odometry:
+            move, self._used = move_between(self._used, odometry, self._wheeled), odometry
+        return Stretch(
+            now.stamp,
+            now.stamp - then.stamp,
+            *move,
+            now.yaw - then.yaw + now.yaw_removed - then.yaw_removed,
+            now.yaw_variance - then.yaw_variance,
+            now.yaw_bias,
+            now.yaw_bias_variance,
+            *self._mean_field(max(stamp - FIELD_WINDOW_S, then.stamp), stamp, now.yaw),
+        )
+
+    def _mean_field(self, since: float, until: float, yaw: float) -> tuple[Array, Array]:
+        rows = []
+        while self._fields and self._fields[0].stamp <= until:
+            stamp, level, up, attitude = self._fields.popleft()
+            if stamp > since:
+                rows.append((level.real, level.imag, up, *attitude.rotation))
+        if not rows:
+            return np.full(3, np.nan), np.zeros((3, 3))
+        mean = np.mean(rows, axis=0)
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        facing = np.array([[cos, sin, 0.0], [-sin, cos, 0.0], [0.0, 0.0, 1.0]])
+        return facing @ mean[:3], facing @ mean[3:].reshape(3, 3)
+
+
+def _far_apart(a: Odometry, b: Odometry) -> bool:
+    return math.hypot(a.x - b.x, a.y - b.y) >= WHEEL_STRETCH_M

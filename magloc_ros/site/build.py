@@ -1,0 +1,44 @@
+"""From survey recordings to a site."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from magloc_ros.errors import MaglocError
+from magloc_ros.recordings.recording import Recording
+from magloc_ros.settings import Settings
+from magloc_ros.site.fitting import fit
+from magloc_ros.site.gridding import grid
+from magloc_ros.site.placement import place
+from magloc_ros.site.readings import gather
+from magloc_ros.site.site import Site
+from magloc_ros.site.survey import follow
+
+FEWEST_READINGS = 10
+
+
+def build_site(recordings: Sequence[Recording], settings: Settings | None = None) -> Site:
+    with threadpool_limits(1):  # the matrices are too small to gain from more
+        survey = follow(recordings)
+        placement = place(survey.walks)
+        readings = gather(survey.walks, placement)
+        if len(readings.walk) < FEWEST_READINGS:
+            raise MaglocError(f"{recordings[0].name}: the survey is too short to map anything")
+        moves = abs(np.concatenate([walk.stretches.move for walk in survey.walks]))
+        fitted = fit(readings, len(survey.walks), float(np.median(moves[moves > 0])))
+        lane_m = max(2 * placement.gait.waypoint_sigma_m, fitted.texture.fine_m / 5)
+        field = grid(fitted, len(survey.floors), lane_m)
+    return Site(
+        floors=survey.floors,
+        wheeled=survey.wheeled,
+        origin=survey.origin,
+        north=float(np.arctan2(fitted.mean_ut[1], fitted.mean_ut[0])),
+        gait=placement.gait,
+        texture=fitted.texture,
+        offset_sigma_ut=fitted.offset_sigma_ut,
+        field=field,
+        read_survey=lambda: recordings,
+    )

@@ -1,0 +1,48 @@
+"""The field and its uncertainty on a grid, stored in tiles so that empty ground costs nothing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from magloc_ros.geometry import Points
+
+TILE = 16  # cells a side; a tile stores TILE + 1 nodes, so that it interpolates on its own
+BX, BY, BZ, LEVEL_VARIANCE, UP_VARIANCE, SURVEYED = range(6)
+
+
+@dataclass(frozen=True)
+class FieldMap:
+    cell_m: float
+    corner: complex  # of tile (0, 0), in the site's frame
+    index: NDArray[np.int32]  # floor, tile row, tile column -> tile
+    tiles: NDArray[np.float32]  # tile, row, column, channel; tile 0 is unmapped ground
+
+    def __post_init__(self) -> None:
+        # The compiled filter does not check its indices.
+        shaped = self.index.ndim == 3 and self.tiles.shape[1:] == (TILE + 1, TILE + 1, SURVEYED + 1)
+        if not (shaped and 0 <= self.index.min() < self.index.max() < len(self.tiles)):
+            raise ValueError("the map's tiles and their index do not fit")
+        if not (self.cell_m > 0 and np.isfinite(self.tiles).all()):
+            raise ValueError("the map holds values that are not numbers")
+
+    def at(self, points: Points, floor: Any) -> NDArray[np.float32]:
+        """The channels at the node nearest to each point."""
+        cells = (points - self.corner) / self.cell_m
+        _, rows, columns = self.index.shape
+        # The index has a rim of unmapped tiles, which is where points outside it land.
+        row, j = np.divmod(np.rint(cells.imag).clip(0, rows * TILE - 1).astype(int), TILE)
+        column, i = np.divmod(np.rint(cells.real).clip(0, columns * TILE - 1).astype(int), TILE)
+        return np.asarray(self.tiles[self.index[floor, row, column], j, i])
+
+    def surveyed(self, least: float = 0.3) -> tuple[Points, NDArray[np.intp]]:
+        """The nodes on surveyed ground, and their floors."""
+        floor, row, column = np.nonzero(self.index)
+        tile, j, i = np.nonzero(
+            self.tiles[self.index[floor, row, column], :-1, :-1, SURVEYED] > least
+        )
+        cells = column[tile] * TILE + i + 1j * (row[tile] * TILE + j)
+        return self.corner + self.cell_m * cells, floor[tile]

@@ -1,0 +1,84 @@
+"""Solves the Gaussian process tile by tile."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import linalg
+from scipy.spatial import KDTree
+from tqdm import tqdm
+
+from magloc_ros.errors import MaglocError
+from magloc_ros.geometry import Points
+from magloc_ros.samples import Array
+from magloc_ros.site.field_map import SURVEYED, TILE, FieldMap
+from magloc_ros.site.fitting import Fit
+from magloc_ros.site.kernel import by_axis, field_covariance, reading_covariance
+from magloc_ros.site.readings import Readings
+
+CELLS_PER_SCALE = 7
+REACH_SCALES = 2.0  # how far from the survey the map goes, and a tile looks for readings
+MOST_READINGS = 500  # a tile
+MOST_TILES = 20_000_000  # in the index, empty ones included
+
+
+def grid(fit: Fit, floors: int, lane_m: float) -> FieldMap:
+    readings, texture = fit.readings, fit.texture
+    cell = texture.fine_m / CELLS_PER_SCALE
+    side, reach = TILE * cell, REACH_SCALES * texture.fine_m
+    at = readings.sensor(texture.lever_m)
+    corner = complex(at.real.min(), at.imag.min()) - (reach + 1.01 * side) * (1 + 1j)
+    span = np.array([(at - corner).imag.max(), (at - corner).real.max()])
+    shape = (floors, *((span + reach) // side + 2).astype(int).tolist())
+    if np.prod(shape, dtype=float) > MOST_TILES:
+        raise MaglocError(
+            f"the waypoints span {span[1]:.0f} x {span[0]:.0f} m, too much for one site: "
+            "are they all in metres, on the same axes?"
+        )
+    index = np.zeros(shape, np.int32)
+    for shift in np.add.outer([-1, 0, 1], [-1j, 0, 1j]).ravel() * reach:
+        near = (at + shift - corner) / side
+        index[readings.floor, near.imag.astype(int), near.real.astype(int)] = 1
+    keys = np.argwhere(index)
+    index[tuple(keys.T)] = np.arange(1, len(keys) + 1)
+
+    prior = np.square(texture.fine_ut) + np.square(texture.broad_ut)
+    tiles = np.empty((len(keys) + 1, TILE + 1, TILE + 1, 6), np.float32)
+    tiles[:] = (*fit.mean_ut, *prior, 0.0)
+    nodes = cell * np.add.outer(1j * np.arange(TILE + 1), np.arange(TILE + 1)).ravel()
+    tree = KDTree(np.c_[at.real, at.imag, readings.floor * 10 * side])
+    rng = np.random.default_rng(0)
+    progress = tqdm(keys, "Mapping", unit="tile", disable=None, leave=False)
+    for tile, (floor, row, column) in zip(tiles[1:], progress, strict=True):
+        origin = corner + side * complex(column, row)
+        middle = origin + side * (0.5 + 0.5j)
+        around = (middle.real, middle.imag, floor * 10 * side)
+        near = np.array(tree.query_ball_point(around, side / 2 + 1.01 * reach, p=np.inf), int)
+        # Where there are too many, the far ones are thinned more than the near ones.
+        rank = np.maximum(abs(at[near] - middle), side * 0.6) ** 3 * rng.random(len(near))
+        local = readings.take(near[np.argsort(rank)[:MOST_READINGS]])
+        local = local._replace(position=local.position - origin)
+        values = tile.reshape(len(nodes), -1)
+        values[:, :SURVEYED] += _posterior_change(local, nodes, fit)
+        distance = abs(nodes[:, None] - (readings.position[near] - origin)).min(axis=1)
+        values[:, SURVEYED] = np.exp(-np.square(distance / max(lane_m, cell)) / 2)
+    return FieldMap(cell, corner, index, tiles)
+
+
+def _posterior_change(readings: Readings, nodes: Points, fit: Fit) -> Array:
+    """What the readings add to the prior's mean and to its two variances."""
+    at = readings.sensor(fit.texture.lever_m).astype(np.complex64)
+    means, explained = [], []
+    for covariance, cross, values in zip(
+        reading_covariance(readings, fit.texture),
+        field_covariance(at, nodes.astype(np.complex64), fit.texture),
+        by_axis(readings.field_ut - fit.mean_ut),
+        strict=True,
+    ):
+        factor = linalg.cholesky(covariance, lower=True, check_finite=False)
+        white = linalg.solve_triangular(factor, values, lower=True, check_finite=False)
+        share = linalg.solve_triangular(
+            factor.astype(np.float32), cross, lower=True, check_finite=False
+        )
+        means += list((white @ share).reshape(-1, len(nodes)))
+        explained.append(np.square(share).sum(axis=0).reshape(-1, len(nodes)).mean(axis=0))
+    return np.column_stack([*means, -explained[0], -explained[1]])

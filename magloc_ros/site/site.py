@@ -1,0 +1,44 @@
+"""A surveyed building."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from magloc_ros.errors import MaglocError
+from magloc_ros.recordings.recording import Recording
+from magloc_ros.samples import Start
+from magloc_ros.site.character import Gait, Texture
+from magloc_ros.site.field_map import FieldMap
+
+
+@dataclass(frozen=True)
+class Site:
+    floors: tuple[str, ...]
+    wheeled: bool
+    origin: tuple[float, float] | None  # longitude and latitude of (0, 0), if waypoints had them
+    north: float  # magnetic north, counter-clockwise from the site's x axis
+    gait: Gait
+    texture: Texture
+    offset_sigma_ut: float  # of the survey's magnetometers
+    field: FieldMap
+    read_survey: Callable[[], Sequence[Recording]]  # tracking never needs it
+
+    def anywhere(self) -> Start:
+        """A start that is as vague as the site is large."""
+        nodes, _ = self.field.surveyed()
+        middle = complex(nodes.mean())
+        return Start(middle.real, middle.imag, position_sigma=float(nodes.std()))
+
+    @property
+    def yaw_from_heading(self) -> float:
+        """What to add to a heading, which counts from magnetic east, to get a yaw in the site."""
+        return self.north - math.pi / 2
+
+    def floors_named(self, name: str) -> list[int]:
+        """The floor of that name, or every floor for no name."""
+        if name and name not in self.floors:
+            known = ", ".join(filter(None, self.floors)) or "not named"
+            raise MaglocError(f"the site has no floor {name!r}; its floors are {known}")
+        return [i for i, floor in enumerate(self.floors) if name in ("", floor)]
