@@ -38,7 +38,7 @@ setup(
         "numpy>=1.26",
         "onnxruntime>=1.17",
         "pyyaml>=6",
-        "rosbags>=0.10",
+        "rosbags>=0.11",
         "scipy>=1.11",
         "threadpoolctl>=3.1",
         "tqdm>=4.66",

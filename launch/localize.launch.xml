@@ -1,0 +1,29 @@
+<launch>
+  <arg name="site" description="The folder that `magloc map` wrote."/>
+  <arg name="method" default="" description="How fixes are made; empty leaves it to the config file."/>
+  <arg name="config" default="$(find-pkg-share magloc_ros)/config/magloc.yaml" description="A ROS parameter file."/>
+  <arg name="namespace" default="" description="The namespace of the nodes and their topics."/>
+  <arg name="use_sim_time" default="false" description="Take the time from /clock."/>
+  <arg name="reliable_sensors" default="" description="True for a replay; empty leaves it to the config file."/>
+
+  <group>
+    <push_ros_namespace namespace="$(var namespace)"/>
+    <set_parameters_from_file filename="$(var config)"/>
+    <set_parameter name="use_sim_time" value="$(var use_sim_time)"/>
+    <set_parameter name="method" value="$(var method)" unless="$(equals '$(var method)' '')"/>
+    <set_parameter name="reliable_sensors" value="$(var reliable_sensors)" unless="$(equals '$(var reliable_sensors)' '')"/>
+
+    <node pkg="magloc_ros" exec="steps" output="screen">
+      <param name="site" value="$(var site)" type="str"/>
+    </node>
+    <node pkg="magloc_ros" exec="heading" output="screen">
+      <param name="site" value="$(var site)" type="str"/>
+    </node>
+    <node pkg="magloc_ros" exec="locator" output="screen" on_exit="shutdown">
+      <param name="site" value="$(var site)" type="str"/>
+    </node>
+    <node pkg="magloc_ros" exec="fusion" output="screen">
+      <param name="site" value="$(var site)" type="str"/>
+    </node>
+  </group>
+</launch>

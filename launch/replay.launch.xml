@@ -1,0 +1,16 @@
+<launch>
+  <arg name="site" description="The folder that `magloc map` wrote."/>
+  <arg name="recording" description="A recording in any format that magloc reads."/>
+  <arg name="rate" default="1.0" description="Times real time, if the nodes keep up."/>
+  <arg name="nodes" default="4" description="How many nodes the player waits for."/>
+
+  <!-- Its other arguments (method, config, namespace) are this file's too. -->
+  <include file="$(dirname)/localize.launch.xml">
+    <arg name="site" value="$(var site)"/>
+    <arg name="use_sim_time" value="true"/>
+    <arg name="reliable_sensors" value="true"/>
+  </include>
+
+  <node pkg="magloc_ros" exec="magloc" namespace="$(var namespace)" output="screen" on_exit="shutdown"
+        args="play $(var recording) --rate $(var rate) --nodes $(var nodes)"/>
+</launch>

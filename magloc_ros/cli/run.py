@@ -1,0 +1,12 @@
+"""`magloc run`: the four stages in one node."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from magloc_ros.nodes.__main__ import serve
+from magloc_ros.settings import Settings
+
+
+def run(args: Namespace, settings: Settings) -> None:
+    serve(None, args.ros_args, settings, args.site)

@@ -1,0 +1,61 @@
+"""Planar poses in ROS's 3D fields. rclpy sends garbage for a number that is not a `float`."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Quaternion
+from std_msgs.msg import Header
+
+from magloc_ros.samples import Array
+
+# For an axis that is not estimated: other filters take zero for certainty.
+UNESTIMATED_VARIANCE = 1.0
+_PLANAR_AXES = [0, 1, 5]
+
+
+def seconds(time: Time) -> float:
+    return float(time.sec + time.nanosec / 1e9)
+
+
+def to_time(stamp: float) -> Time:
+    whole = math.floor(stamp)
+    carry, nanosec = divmod(round((stamp - whole) * 1e9), 10**9)
+    return Time(sec=whole + carry, nanosec=nanosec)
+
+
+def to_header(stamp: float, frame: str) -> Header:
+    return Header(stamp=to_time(stamp), frame_id=frame)
+
+
+def yaw_of(q: Quaternion) -> float:
+    """The direction of the x axis, for a quaternion of any length."""
+    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+
+
+def set_yaw(q: Quaternion, yaw: float) -> None:
+    q.z, q.w = math.sin(yaw / 2), math.cos(yaw / 2)
+
+
+def set_numbers(vector: object, x: float, y: float, z: float = 0.0) -> None:
+    for axis, value in zip("xyz", (x, y, z), strict=True):
+        setattr(vector, axis, float(value))
+
+
+def planar_covariance(flat: Array) -> Array:
+    """The 3 x 3 of x, y and yaw from ROS's 36 numbers."""
+    return np.reshape(flat, (6, 6))[np.ix_(_PLANAR_AXES, _PLANAR_AXES)]
+
+
+def full_covariance(planar: Array) -> Array:
+    full = np.eye(6) * UNESTIMATED_VARIANCE
+    full[np.ix_(_PLANAR_AXES, _PLANAR_AXES)] = planar
+    return full.ravel()
+
+
+def turn(yaw: float) -> Array:
+    """Turns x, y and yaw from a body's axes into those of the frame in which it has this yaw."""
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])

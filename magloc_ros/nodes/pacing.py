@@ -1,0 +1,63 @@
+"""Keeps a replay from outrunning the nodes.
+
+DDS reliability says that a message has reached a queue, not that a node has dealt with it, and a
+stage waits only briefly for a late input. So the player sends ticks among the samples, and goes on
+when every node has echoed the last one. A tick holds a random number, and how many nodes its
+receiver must know of before it answers.
+"""
+
+from __future__ import annotations
+
+from secrets import randbits
+
+from rclpy.node import Node
+from std_msgs.msg import UInt32MultiArray
+
+from magloc_ros.nodes.runtime import Runtime
+from magloc_ros.nodes.topics import QUEUE_DEPTH
+
+# A leading underscore hides a topic from `ros2 topic list` and `ros2 bag record --all`.
+_TICK = "magloc/_tick"
+_ECHO = "magloc/_echo"
+_REPEAT_S = 1.0  # a node that is still being discovered misses a tick
+
+
+def echo_ticks(node: Node) -> None:
+    """Call this last: whoever has discovered these topics is taken to know the node's others."""
+    echo = node.create_publisher(UInt32MultiArray, _ECHO, QUEUE_DEPTH)
+
+    def answer(tick: UInt32MultiArray) -> None:
+        peers = tick.data[1] if len(tick.data) > 1 else 0
+        if not peers or peers <= min(
+            node.count_publishers(echo.topic_name), node.count_subscribers(ticks.topic_name)
+        ):
+            echo.publish(tick)
+
+    ticks = node.create_subscription(UInt32MultiArray, _TICK, answer, QUEUE_DEPTH)
+
+
+class Pacer:
+    def __init__(self, ros: Runtime) -> None:
+        self._ros = ros
+        self._tick = UInt32MultiArray()
+        self._echoes = 0
+        self._publisher = ros.node.create_publisher(UInt32MultiArray, _TICK, QUEUE_DEPTH)
+        ros.node.create_subscription(UInt32MultiArray, _ECHO, self._count, QUEUE_DEPTH)
+
+    def nodes(self) -> int:
+        return int(self._publisher.get_subscription_count())
+
+    def wait_for_nodes(self, *, acquainted: bool = False) -> None:
+        """Return when every node has dealt with what was published before.
+
+        With `acquainted`, each must also have discovered the others, which can take seconds.
+        """
+        while True:
+            self._tick = UInt32MultiArray(data=[randbits(32), self.nodes() if acquainted else 0])
+            self._echoes = 0
+            self._publisher.publish(self._tick)
+            if self._ros.spin(lambda: self._echoes >= self.nodes(), _REPEAT_S):
+                return
+
+    def _count(self, echo: UInt32MultiArray) -> None:
+        self._echoes += echo.data == self._tick.data

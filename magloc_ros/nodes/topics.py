@@ -1,0 +1,69 @@
+"""Which topic carries each kind of sample, as which message, and how reliably."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseWithCovarianceStamped as PoseMessage
+from nav_msgs.msg import Odometry as OdometryMessage
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Imu as ImuMessage
+from sensor_msgs.msg import MagneticField
+
+from magloc_ros.nodes import messages as m
+from magloc_ros.samples import Fix, Heading, Imu, Mag, Odometry, Pose, Status
+from magloc_ros.settings import Settings
+
+# The most that Fast DDS keeps for a topic unless its XML profile says otherwise.
+QUEUE_DEPTH = 400
+
+
+def latched(depth: int = 1) -> QoSProfile:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def best_effort(depth: int = QUEUE_DEPTH) -> QoSProfile:
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Topic(NamedTuple):
+    name: str
+    message: type
+    read: Callable[[Any], Any]
+    write: Callable[[Any, Settings], Any]
+    sensor: bool = False
+    latched: bool = False
+    steady: bool = True  # flows even while the device stands still, so silence is a fault
+
+    def advertise(self, node: Node, settings: Settings) -> Callable[[Any], None]:
+        qos = latched() if self.latched else QUEUE_DEPTH
+        publisher = node.create_publisher(self.message, self.name, qos)
+        return lambda sample: publisher.publish(self.write(sample, settings))
+
+    def subscribe(self, node: Node, settings: Settings, callback: Callable[[Any], None]) -> None:
+        """`callback` is given messages, so that it can deal with one that `read` refuses."""
+        qos = latched(QUEUE_DEPTH) if self.latched else QUEUE_DEPTH
+        if self.sensor and not settings.reliable_sensors:
+            qos = best_effort()
+        node.create_subscription(self.message, self.name, callback, qos)
+
+
+def topics(wheeled: bool) -> dict[type, Topic]:
+    sensor, event = partial(Topic, sensor=True), partial(Topic, steady=False)
+    wheels = sensor("odom", OdometryMessage, m.read_wheels, m.write_wheels)
+    steps = event("magloc/step", OdometryMessage, m.read_step, m.write_step)
+    return {
+        Imu: sensor("imu/data", ImuMessage, m.read_imu, m.write_imu),
+        Mag: sensor("imu/mag", MagneticField, m.read_mag, m.write_mag),
+        Odometry: wheels if wheeled else steps,
+        Heading: Topic("magloc/heading", ImuMessage, m.read_heading, m.write_heading),
+        Fix: event("magloc/fix", PoseMessage, m.read_fix, m.write_pose),
+        Status: event(
+            "magloc/status", DiagnosticArray, m.read_status, m.write_status, latched=True
+        ),
+        Pose: event("magloc/pose", PoseMessage, m.read_fix, m.write_pose, latched=True),
+    }
