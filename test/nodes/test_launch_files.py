@@ -29,7 +29,7 @@ def commands(prefix, name, variables):
 
     def visit(parent):
         for tag in parent:
-            if expand(tag.get("unless", "")) == "$(equals '' '')":
+            if expand(tag.get("unless", "")) == "$(equals from_config from_config)":
                 continue
             match tag.tag:
                 case "arg" if tag.get("name") not in variables:
