@@ -116,6 +116,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command("play", "publish a recording, with /clock; --ros-args may follow", "recording")
     sub.add_argument("--rate", type=float, default=1.0, help="times real time")
+    sub.add_argument("--nodes", type=int, default=0, help="first wait for this many magloc nodes")
 
     sub = command("demo", "the whole job on a simulated building")
     sub.add_argument("-o", "--output", type=Path, default=Path("magloc-demo"), metavar="FOLDER")
