@@ -28,7 +28,7 @@ def step(state: Array, move: complex) -> tuple[Array, Array]:
     moved = per_length * state[LENGTH]
     jacobian = np.eye(4)
     jacobian[:2, 2:] = (-moved.imag, per_length.real), (moved.real, per_length.imag)
-    return state + (moved.real, moved.imag, 0.0, 0.0), jacobian
+    return state + np.array([moved.real, moved.imag, 0.0, 0.0]), jacobian
 
 
 class Ekf(NamedTuple):

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Points = NDArray[np.complex128]
-Angle = TypeVar("Angle", float, NDArray[Any])
+Angle = TypeVar("Angle", bound=float | NDArray[Any])
 
 
 def wrap(angle: Angle) -> Angle:
     """The same direction, from -pi to pi."""
-    return (angle + math.pi) % math.tau - math.pi
+    return (angle + math.pi) % math.tau - math.pi  # type: ignore[return-value]

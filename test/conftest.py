@@ -5,6 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from magloc_ros.cli.main import main
+from magloc_ros.simulation import scenario
+from magloc_ros.site.build import build_site
+from magloc_ros.site.store import save_site
+
 
 @pytest.fixture(scope="session")
 def data(tmp_path_factory):
@@ -25,3 +30,31 @@ def data(tmp_path_factory):
         return scratch / name
 
     return folder
+
+
+@pytest.fixture(scope="session")
+def site():
+    """The simulated building, surveyed on foot."""
+    return build_site(scenario.survey())
+
+
+@pytest.fixture(scope="session")
+def site_folder(site, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved") / "site"
+    save_site(site, folder)
+    return folder
+
+
+@pytest.fixture
+def magloc(capsys):
+    """Runs the command in this process, and gives its exit status, output and errors."""
+
+    def run(*words):
+        status = 0
+        try:
+            main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

@@ -19,7 +19,8 @@ def run(args: Namespace, settings: Settings) -> None:
     save_site(site, args.output)
     area = len(site.field.surveyed()[0]) * site.field.cell_m**2
     print(
-        f"  surveyed ground   {area:.0f} m2 on {len(site.floors)} floor{'s' * (len(site.floors) != 1)}\n"
+        f"  floors            {len(site.floors)}\n"
+        f"  surveyed ground   {area:.0f} m2\n"
         f"  magnetic north    {math.degrees(site.north):.0f} degrees from the x axis\n"
         f"  field detail      {site.texture.fine_m:.1f} m, in cells of {site.field.cell_m:.2f} m\n"
         f"  waypoint error    {site.gait.waypoint_sigma_m:.2f} m\n"

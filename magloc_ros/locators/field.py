@@ -5,48 +5,81 @@ from __future__ import annotations
 import numpy as np
 
 from magloc_ros.locators.locator import Belief
-from magloc_ros.locators.particles import Particles
+from magloc_ros.locators.particles import Estimate, Particles
+from magloc_ros.locators.search import SiteSearch
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Heading, Start, State
 from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
+# Evidence is in nats: how much better a cloud predicts the field than having no map does.
+TRUST = 12.0  # the most that good tracking saves up
+DOUBT = 6.0  # below this, a search runs beside the tracker
+EXPECTED_SHARE = 0.15  # of the site's usual evidence; less than this counts towards doubt
+WIDEST_SCALES = 1.0  # a cloud wider than this many of the field's fine scales is lost
+
 
 class FieldLocator:
+    """A tracking cloud, a search of the site when that is in doubt, and a yardstick for both."""
+
     def __init__(self, site: Site, settings: Settings) -> None:
         self._site, self._settings = site, settings
         self._rng = np.random.default_rng(settings.seed)
+        self._tracker: Particles | None = None
+        self._search: SiteSearch | None = None
 
     def begin(self, stamp: float, start: Start | None) -> Belief:
-        site, rng = self._site, self._rng
-        if start:
-            count = self._settings.particles
-            sigma = start.position_sigma or site.gait.waypoint_sigma_m
-            at = complex(start.x, start.y) + sigma * (rng.standard_normal((count, 2)) @ [1, 1j])
-            self._cloud = Particles(
-                site, at, rng.choice(site.floors_named(self._settings.floor), count), rng
-            )
-            if start.yaw is not None:
-                self._cloud.face(start.yaw, start.yaw_sigma)
-        else:
-            nodes, floors = site.field.surveyed()
-            pick = rng.integers(len(nodes), size=self._settings.search_particles)
-            self._cloud = Particles(site, nodes[pick], floors[pick], rng)
-        self._state = State.TRACKING if start else State.SEARCHING
-        fix, floor, _ = self._cloud.estimate(stamp)
-        return Belief(fix, self._state, floor)
+        self._unmapped = Particles.off_the_map(self._site, self._rng)
+        self._trust = self._support = TRUST
+        self._tracker = self._search = None
+        if start is None:
+            self._search = self._new_search()
+            return _belief(self._search.cloud.estimate(stamp), State.SEARCHING)
+        floors = self._site.floors_named(self._settings.floor)
+        self._tracker = Particles.around(
+            self._site, start, floors, self._settings.particles, self._rng
+        )
+        return self._judged(self._tracker.estimate(stamp))
 
     def update(self, stretch: Stretch, heading: Heading | None) -> Belief:
-        self._cloud.update(stretch)
-        fix, floor, _ = self._cloud.estimate(stretch.stamp)
-        if fix.covariance[0, 0] + fix.covariance[1, 1] < 1:
-            self._state = State.TRACKING
-        self._cloud.resample_if_depleted(
-            self._settings.particles
-            if self._state is State.TRACKING
-            else self._settings.search_particles
-        )
-        return Belief(fix, self._state, floor)
+        baseline = self._unmapped.update(stretch)
+        self._unmapped.resample_if_depleted()
+        evidence = self._tracker.update(stretch) - baseline if self._tracker else 0.0
+        self._record(evidence, stretch)
+        if self._search and self._search.update(stretch, baseline, rival=evidence):
+            self._tracker, self._search = self._search.cloud, None
+            self._trust = self._support = TRUST
+            return self._tracked(self._tracker, stretch)._replace(started_over=True)
+        if self._tracker:
+            return self._tracked(self._tracker, stretch)
+        assert self._search
+        return _belief(self._search.best(stretch.stamp), State.SEARCHING)
+
+    def _record(self, evidence: float, stretch: Stretch) -> None:
+        """Unmapped ground costs no trust, but gives no support either."""
+        expected = EXPECTED_SHARE * self._site.texture.evidence(abs(stretch.move))
+        self._trust = float(np.clip(self._trust + evidence, -TRUST, TRUST))
+        self._support = float(np.clip(self._support + evidence - expected, 0, TRUST))
+        if self._tracker and self._support == TRUST and self._trust > 0:
+            self._search = None
+        elif self._support < DOUBT and not self._search:
+            self._search = self._new_search()
+
+    def _new_search(self) -> SiteSearch:
+        return SiteSearch(self._site, self._settings, self._rng)
+
+    def _tracked(self, tracker: Particles, stretch: Stretch) -> Belief:
+        estimate = tracker.estimate(stretch.stamp)
+        tracker.resample_if_depleted(self._settings.particles)
+        return self._judged(estimate)
+
+    def _judged(self, estimate: Estimate) -> Belief:
+        sure = self._trust > 0 and estimate.spread_m < WIDEST_SCALES * self._site.texture.fine_m
+        return _belief(estimate, State.TRACKING if sure else State.LOST)
+
+
+def _belief(estimate: Estimate, state: State) -> Belief:
+    return Belief(estimate.fix, state, estimate.floor)
 
 
 create = FieldLocator

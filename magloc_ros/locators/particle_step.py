@@ -10,8 +10,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from magloc_ros.compiled import compiled, inlined
 from magloc_ros.samples import Array
 from magloc_ros.site.field_map import BX, LEVEL_VARIANCE, SURVEYED, TILE, UP_VARIANCE
 
@@ -42,11 +42,10 @@ class Model(NamedTuple):
     fresh: Array  # the share of pass, fine and broad error that is new in this stretch
     tails: float
     temper: float
-    lane_floor: float
-    lane_power: float
+    off_survey_odds: float
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@inlined
 def _project(covariance: Array, slope: Array, cross: Array) -> float:
     """Fill `cross` with P h, and return h' P h."""
     total = 0.0
@@ -59,7 +58,7 @@ def _project(covariance: Array, slope: Array, cross: Array) -> float:
     return total
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@inlined
 def _condition(change: Array, covariance: Array, cross: Array, miss: float, spread: float) -> None:
     for i in range(STATES):
         gain = cross[i] / spread
@@ -68,7 +67,7 @@ def _condition(change: Array, covariance: Array, cross: Array, miss: float, spre
             covariance[i, j] -= gain * cross[j]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@inlined
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(STATES):
@@ -76,7 +75,7 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@inlined
 def _look_up(index: Any, tiles: Any, floor: int, cells: complex, out: Array) -> None:
     x = min(max(cells.real, 0.0), index.shape[2] * TILE - 1.0)
     y = min(max(cells.imag, 0.0), index.shape[1] * TILE - 1.0)
@@ -89,13 +88,13 @@ def _look_up(index: Any, tiles: Any, floor: int, cells: complex, out: Array) -> 
         out[c] = below * (1 - v) + above * v
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled
 def advance(
     position: Any, floor: Any, means: Array, covariances: Array, noise: Array, model: Model,
     measured: bool, index: Any, tiles: Any, corner: complex, cell_m: float,
-) -> Array:  # fmt: skip
-    """Move and update each particle in place, and return its log likelihood."""
-    likelihood = np.zeros(len(position))
+) -> tuple[Array, Array]:  # fmt: skip
+    """Move and update each particle in place. Gives its place's prior and its log likelihood."""
+    prior, likelihood = np.ones(len(position)), np.zeros(len(position))
     slope, cross, change = np.zeros(STATES), np.zeros(STATES), np.zeros(STATES)
     decay, gain = model.decay.copy(), model.gain.copy()
     here, sigma = np.zeros(tiles.shape[3]), np.zeros(2)
@@ -150,8 +149,7 @@ def advance(
             for j in range(STATES):
                 covariance[i, j] *= decay[i] * decay[j]
             covariance[i, i] += gain[i]
-        lane = model.lane_floor + (1 - model.lane_floor) * here[SURVEYED]
-        likelihood[n] = model.lane_power * math.log(lane)
+        prior[n] = model.off_survey_odds + (1 - model.off_survey_odds) * here[SURVEYED]
         if not measured:
             continue
 
@@ -181,5 +179,5 @@ def advance(
         for i in range(STATES):
             mean[i] += change[i]
         student = -(math.log(spreads) + (model.tails + 1) * math.log(surprises)) / 2
-        likelihood[n] += model.temper * student
-    return likelihood
+        likelihood[n] = model.temper * student
+    return prior, likelihood

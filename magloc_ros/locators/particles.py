@@ -3,51 +3,33 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from magloc_ros.geometry import Points, wrap
-from magloc_ros.locators.particle_step import (
-    BIAS,
-    ERROR,
-    OFFSET,
-    SCALE,
-    SLIP,
-    STATES,
-    YAW,
-    Model,
-    advance,
-)
+from magloc_ros.locators.particle_model import first_sigmas, model_of
+from magloc_ros.locators.particle_step import ERROR, OFFSET, SCALE, SLIP, STATES, YAW, advance
 from magloc_ros.motion.stretches import Stretch
-from magloc_ros.samples import Fix
-from magloc_ros.site.character import BIAS_WALK, SCALE_WALK
+from magloc_ros.samples import Fix, Start
 from magloc_ros.site.field_map import BX, BY
 from magloc_ros.site.site import Site
 
-T = dict(
-    temper=1.0,
-    tails=5.0,
-    lf=0.3,
-    lp=0.3,
-    slip=0.06,
-    slipm=15.0,
-    passk=1.0,
-    noisek=1.0,
-    offw=0.03,
-    mov=1.0,
-    heavy=4.0,
-    scale=0.06,
-    wideb=0.15,
-    wideo=0.15,
-    offk=1.0,
-    ess=0.5,
-    sw=1.0,
-    yw=1.0,
-    bias=0.002,
-    freshk=1.0,
-    jump=1e-4,
-)
+# Rare cases get more particles than their odds deserve, and less weight to make up for it.
+FAR_OFF_SHARE, FAR_OFF_ODDS = 0.4, 0.1  # a magnetometer that is badly calibrated
+DRIFTING_SHARE = 0.15  # a gyro that is
+JUMP_SHARE, JUMPS_PER_S = 0.03, 0.002
+JUMPS = (slice(OFFSET, ERROR), 10.0), (slice(YAW, YAW + 1), 0.6)  # µT and rad
+STUMBLE_SHARE, STUMBLE_VARIANCE = 0.1, 4.0  # moves that are this much less certain
+BODY_M = 0.17  # "where a walker is" is no sharper than this
+YARDSTICK_PARTICLES = 64
+
+
+class Estimate(NamedTuple):
+    fix: Fix
+    floor: int
+    spread_m: float  # the root mean square distance of the particles from the fix
+    agreement: float  # the share of the weight on that floor and within a fine scale of it
 
 
 class Particles:
@@ -55,29 +37,100 @@ class Particles:
         self._site, self._rng = site, rng
         self.position, self.floor = position, floor
         count = len(position)
-        self.weight = np.full(count, 1 / count)
+        self._far_off = rng.random(count) < FAR_OFF_SHARE
+        self.weight = np.where(self._far_off, FAR_OFF_ODDS / FAR_OFF_SHARE, 1 / (1 - FAR_OFF_SHARE))
+        self.weight /= self.weight.sum()
         self.mean = np.zeros((count, STATES))
         self.mean[:, YAW] = rng.uniform(-math.pi, math.pi, count)
         self.mean[:, SCALE] = site.gait.scale
-        sigma = np.ones((count, STATES))
-        self._far_off = rng.random(count) < 0.4
-        drifting = rng.random(count) < T["wideb"]
-        self.weight[self._far_off] *= T["wideo"]
-        self.weight /= self.weight.sum()
-        sigma[:, YAW] = 0.3
-        sigma[:, BIAS] = np.where(drifting, 0.03, T["bias"])
-        sigma[:, SCALE] = site.gait.scale * math.hypot(site.gait.scale_sigma, T["scale"])
-        sigma[:, SLIP] = T["slip"]
-        sigma[:, OFFSET:ERROR] = np.where(self._far_off, 15.0, T["offk"] * site.offset_sigma_ut)[
-            :, None
-        ]
+        sigmas = first_sigmas(site, self._far_off, drifting=rng.random(count) < DRIFTING_SHARE)
         self.covariance = np.zeros((count, STATES, STATES))
-        self.covariance[:, range(STATES), range(STATES)] = sigma**2
+        self.covariance[:, range(STATES), range(STATES)] = sigmas**2
         self._oriented = False
 
-    def face(self, yaw: float, sigma: float) -> None:
-        self.mean[:, YAW], self.covariance[:, YAW, YAW] = yaw, sigma**2
-        self._oriented = True
+    @classmethod
+    def around(
+        cls, site: Site, start: Start, floors: list[int], count: int, rng: np.random.Generator
+    ) -> Particles:
+        sigma = start.position_sigma or site.gait.waypoint_sigma_m
+        at: Any = complex(start.x, start.y) + rng.standard_normal((count, 2)) @ [sigma, 1j * sigma]
+        cloud = cls(site, at, np.resize(floors, count), rng)
+        if start.yaw is not None:
+            cloud.mean[:, YAW] = start.yaw + start.yaw_sigma * rng.standard_normal(count)
+            cloud._oriented = True
+        return cloud
+
+    @classmethod
+    def off_the_map(cls, site: Site, rng: np.random.Generator) -> Particles:
+        """What the field's statistics alone predict."""
+        nowhere = np.full(YARDSTICK_PARTICLES, site.field.corner - 1e8, np.complex128)
+        return cls(site, nowhere, np.zeros(YARDSTICK_PARTICLES, int), rng)
+
+    def update(self, stretch: Stretch) -> float:
+        """Move and weigh the particles, and return the log likelihood of the stretch's field."""
+        measured = math.isfinite(stretch.field_ut[0])
+        if measured and not self._oriented:
+            self._face_the_field(stretch)
+        self._allow_for_jumps(stretch)
+        noise = self._rng.standard_normal((len(self.weight), 3))
+        noise[:, 2] = np.where(self._rng.random(len(noise)) < STUMBLE_SHARE, STUMBLE_VARIANCE, 1.0)
+        field, model = self._site.field, model_of(self._site, stretch)
+        prior, likelihood = advance(
+            self.position, self.floor, self.mean, self.covariance, noise, model,
+            measured, field.index, field.tiles, field.corner, field.cell_m,
+        )  # fmt: skip
+        self.weight *= prior
+        before, best = self.weight.sum(), likelihood.max()
+        self.weight *= np.exp(likelihood - best) + 1e-200
+        after = self.weight.sum()
+        self.weight /= after
+        return float(best + math.log(after / before))
+
+    def resample_if_depleted(self, count: int | None = None) -> None:
+        count = count or len(self.weight)
+        if 1 / (self.weight @ self.weight) > len(self.weight) / 2 and count > len(self.weight) / 2:
+            return
+        kept = np.searchsorted(
+            self.weight.cumsum()[:-1], (np.arange(count) + self._rng.random()) / count
+        )
+        self.position, self.floor = self.position[kept], self.floor[kept]
+        self.mean, self.covariance = self.mean[kept], self.covariance[kept]
+        self._far_off = self._far_off[kept]
+        self.weight = np.full(count, 1 / count)
+
+    def patches(self) -> float:
+        """How many squares of the field's fine scale the weight is spread over, in effect."""
+        shares = np.bincount(self._patch_numbers(), self.weight)
+        return float(np.sqrt(shares).sum() ** 2)
+
+    def estimate(self, stamp: float) -> Estimate:
+        """The geometric median of the likeliest floor, with the whole cloud's spread about it."""
+        site = self._site
+        floor = int(np.bincount(self.floor, self.weight).argmax())
+        pull = weight = self.weight * (self.floor == floor)
+        for _ in range(5):
+            centre = complex(pull @ self.position / pull.sum())
+            distance = abs(self.position - centre)
+            pull = weight / np.maximum(distance, site.texture.fine_m / 2)
+        travel = self.mean[:, YAW] + self.mean[:, SLIP]
+        yaw = math.atan2(pull @ np.sin(travel), pull @ np.cos(travel))
+        off = np.array(
+            [self.position.real - centre.real, self.position.imag - centre.imag, wrap(travel - yaw)]
+        )
+        covariance = off * self.weight @ off.T
+        spread = math.sqrt(covariance[0, 0] + covariance[1, 1])
+        # The map lies no truer than the waypoints that placed it.
+        placed = (
+            site.gait.waypoint_sigma_m**2 + (site.field.cell_m / 8 if site.wheeled else BODY_M) ** 2
+        )
+        covariance += np.diag([placed, placed, self.weight @ self.covariance[:, YAW, YAW]])
+        fix = Fix(stamp, centre.real, centre.imag, yaw, covariance)
+        return Estimate(fix, floor, spread, float(weight @ (distance < site.texture.fine_m)))
+
+    def _patch_numbers(self) -> Any:
+        at = (self.position - self._site.field.corner) / self._site.texture.fine_m
+        # A hash, so that the table does not grow with the site's empty ground.
+        return (at.real.astype(int) * 7919 + at.imag.astype(int) + self.floor * 104_729) % 65_521
 
     def _face_the_field(self, stretch: Stretch) -> None:
         here = self._site.field.at(self.position, self.floor)
@@ -86,87 +139,10 @@ class Particles:
         self.mean[:, YAW] = np.arctan2(here[:, BY], here[:, BX]) - seen + scatter
         self._oriented = True
 
-    def update(self, stretch: Stretch) -> float:
-        """Move and weigh the particles, and return the log evidence for the stretch."""
-        measured = bool(np.isfinite(stretch.field_ut[0]))
-        if measured and not self._oriented:
-            self._face_the_field(stretch)
-        count, field = len(self.weight), self._site.field
-        noise = self._rng.standard_normal((count, 3))
-        noise[:, 2] = np.where(noise[:, 2] > 1.3, T["heavy"], 1.0)
-        likelihood = advance(
-            self.position, self.floor, self.mean, self.covariance, noise, _model(self._site, stretch),
-            measured, field.index, field.tiles, field.corner, field.cell_m,
-        )  # fmt: skip
-        best = likelihood.max()
-        self.weight *= np.exp(likelihood - best)
-        total = self.weight.sum()
-        self.weight /= total
-        return float(best + math.log(total))
-
-    def resample_if_depleted(self, count: int) -> None:
-        if 1 / (self.weight @ self.weight) > T["ess"] * len(self.weight):
-            return
-        kept = np.searchsorted(
-            self.weight.cumsum()[:-1], (np.arange(count) + self._rng.random()) / count
-        )
-        self.position, self.floor = self.position[kept], self.floor[kept]
-        self.mean, self.covariance = self.mean[kept], self.covariance[kept]
-        self.weight = np.full(count, 1 / count)
-
-    def estimate(self, stamp: float) -> tuple[Fix, int, float]:
-        floors = np.bincount(self.floor, self.weight)
-        floor = int(floors.argmax())
-        weight = self.weight * (self.floor == floor)
-        centre = weight @ self.position / floors[floor]
-        soft = self._site.texture.fine_m / 2
-        for _ in range(6):
-            pull = weight / np.maximum(abs(self.position - centre), soft)
-            centre = pull @ self.position / pull.sum()
-        travel = self.mean[:, YAW] + self.mean[:, SLIP]
-        yaw = float(np.angle(pull @ np.exp(1j * travel)))
-        off = np.array(
-            [(self.position - centre).real, (self.position - centre).imag, wrap(travel - yaw)]
-        )
-        covariance = off * self.weight @ off.T
-        covariance[2, 2] += self.weight @ self.covariance[:, YAW, YAW]
-        return Fix(stamp, centre.real, centre.imag, yaw, covariance), floor, float(floors[floor])
-
-
-def _model(site: Site, stretch: Stretch) -> Model:
-    gait, texture, swept = site.gait, site.texture, stretch.swept_m
-    decay, gain = np.ones(STATES), np.zeros(STATES)
-    decay[SLIP] = math.exp(-swept / T["slipm"])
-    gain[YAW] = stretch.turn_variance * T["yw"]
-    gain[BIAS] = BIAS_WALK * stretch.duration
-    gain[SCALE] = SCALE_WALK * abs(stretch.move) * T["sw"]
-    gain[SLIP] = T["slip"] ** 2 * (1 - decay[SLIP] ** 2)
-    gain[OFFSET:ERROR] = T["offw"] ** 2 * stretch.duration
-    lasting = [math.exp(-swept / texture.pass_m)]
-    lasting += [
-        (1 + T["freshk"] * (swept / scale) ** 2) ** -2.5
-        for scale in (texture.fine_m, texture.broad_m)
-    ]
-    half_turned = complex(math.cos(stretch.turn / 2), -math.sin(stretch.turn / 2))
-    return Model(
-        stretch.move,
-        stretch.along_variance * gait.along_factor**2 * T["mov"] ** 2,
-        stretch.across_variance * gait.across_factor**2 * T["mov"] ** 2,
-        stretch.turn,
-        stretch.duration,
-        stretch.yaw_bias,
-        min(stretch.yaw_bias_variance, 1.0),
-        decay,
-        gain,
-        texture.lever_m * half_turned - gait.scale * stretch.move / 2,
-        stretch.field_ut,
-        stretch.from_device,
-        np.square(texture.pass_ut) * T["passk"] ** 2,
-        np.square(texture.noise_ut) * T["noisek"] ** 2,
-        np.square(texture.fine_ut),
-        1 - np.square(lasting),
-        float(T["tails"]),
-        float(T["temper"]),
-        float(T["lf"]),
-        T["lp"] * min(1.0, abs(stretch.move) / 0.7),
-    )
+    def _allow_for_jumps(self, stretch: Stretch) -> None:
+        """Phones recalibrate and lose samples, so a few particles forget their offset or yaw."""
+        count = len(self.weight)
+        for states, sigma in JUMPS:
+            chosen = self._rng.integers(count, size=int(count * JUMP_SHARE))
+            self.weight[chosen] *= JUMPS_PER_S * min(stretch.duration + 0.01, 2.0) / JUMP_SHARE
+            self.covariance[chosen, states, states] += sigma**2 * np.eye(states.stop - states.start)

@@ -21,7 +21,7 @@ class DeadReckoning:
         return Belief(self._ekf.fix(stamp), self._state, self._floor)
 
     def update(self, stretch: Stretch, heading: Heading | None) -> Belief:
-        half_turn = stretch.turn / 2
+        half_turn = (stretch.turn - stretch.yaw_bias * stretch.duration) / 2
         ekf = self._ekf.turned(half_turn, stretch.turn_variance)
         if heading:
             ekf = ekf.heeding(heading, self._site.yaw_from_heading)

@@ -66,7 +66,9 @@ class Levelling:
             if sample.stamp - fields[0].stamp > MAX_WAIT_S:
                 fields.popleft()
         else:
-            new = self._imu.update(sample) if type(sample) is Imu else self._wheels.update(sample)
+            new = (
+                self._imu.update(sample) if isinstance(sample, Imu) else self._wheels.update(sample)
+            )
             if new is None:
                 return done
             attitudes.append(new)

@@ -60,9 +60,11 @@ class Stretches:
             self._attitudes.append(sample)
         elif isinstance(sample, LevelField):
             self._fields.append(sample)
-        elif self._wheeled and not self._queued:
+        elif not self._wheeled:
+            self._waiting.append(sample)
+        elif not self._queued:
             self._queued = self._used = sample
-        elif not self._wheeled or _far_apart(sample, self._queued):
+        elif _far_apart(sample, self._queued):
             self._queued = sample
             self._waiting.append(sample)
         done = []

@@ -37,3 +37,18 @@ class Texture:
     pass_ut: tuple[float, float]
     noise_ut: tuple[float, float]
     lever_m: float  # how far ahead of the waypoints' reference the magnetometer is carried
+
+    def fresh(self, walked_m: float) -> tuple[float, float, float]:
+        """The share of a pass's own, the fine and the broad variance that is new after a move."""
+        fine, broad = ((1 + (walked_m / scale) ** 2) ** -5 for scale in (self.fine_m, self.broad_m))
+        return 1 - math.exp(-2 * walked_m / self.pass_m), 1 - fine, 1 - broad
+
+    def evidence(self, walked_m: float) -> float:
+        """The nats by which a perfect map predicts the field after a move better than none does."""
+        own, fine, broad = self.fresh(walked_m)
+        total = 0.0
+        for axis in (0, 0, 1):
+            mapped = own * self.pass_ut[axis] ** 2 + self.noise_ut[axis] ** 2
+            unknown = fine * self.fine_ut[axis] ** 2 + broad * self.broad_ut[axis] ** 2
+            total += math.log1p(unknown / mapped) / 2
+        return total

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg, optimize, sparse
@@ -97,7 +98,7 @@ def _walk_errors(
         own[np.arange(len(local)), :, local] = _effects(patch)
         everywhere = np.broadcast_to(np.eye(3), (len(local), 3, 3))
         table = np.dstack([own.reshape(len(local), 3, -1), everywhere, patch.field_ut])
-        products = sum(
+        products: Any = sum(
             part.T @ linalg.cho_solve(linalg.cho_factor(covariance), part)
             for covariance, part in zip(
                 reading_covariance(patch, texture), by_axis(table), strict=True

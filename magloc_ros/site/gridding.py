@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy import linalg
 from scipy.spatial import KDTree
@@ -66,7 +68,7 @@ def grid(fit: Fit, floors: int, lane_m: float) -> FieldMap:
 
 def _posterior_change(readings: Readings, nodes: Points, fit: Fit) -> Array:
     """What the readings add to the prior's mean and to its two variances."""
-    at = readings.sensor(fit.texture.lever_m).astype(np.complex64)
+    at: Any = readings.sensor(fit.texture.lever_m).astype(np.complex64)
     means, explained = [], []
     for covariance, cross, values in zip(
         reading_covariance(readings, fit.texture),

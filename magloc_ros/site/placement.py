@@ -80,11 +80,13 @@ def _first_guess(walk: Walk) -> Array:
     agreement = gaussian_filter1d(np.diff(truth) * reckoned.conj(), 1.5)
     yaw += np.interp(s.stamp, (marks[1:, 0] + marks[:-1, 0]) / 2, np.unwrap(np.angle(agreement)))
     position = np.interp(s.stamp, marks[:, 0], truth)
-    return np.c_[position.real, position.imag, yaw, 0 * yaw + s.yaw_bias[-1], 0 * yaw + 1]
+    bias, scale = np.full_like(yaw, s.yaw_bias[-1]), np.ones_like(yaw)
+    return np.column_stack([position.real, position.imag, yaw, bias, scale])
 
 
 # Residuals, their sigmas, which noise factor scales those, and (node, unknown, derivative) terms.
 _Rows = tuple[Array, Any, int, list[tuple[Any, int, Any]]]
+_System = list[tuple[Any, Any, Any, int]]
 _FIXED, _MARK, _ALONG, _ACROSS = -1, 0, 1, 2
 
 
@@ -100,7 +102,9 @@ class _Problem:
         self.later = np.delete(np.arange(sizes.sum()), self.firsts)
         self.marks = np.concatenate([walk.marks for walk in walks])
         located = [walk.locate(walk.marks[:, 0]) for walk in walks]
-        self.mark_node = np.concatenate([i + n for (i, _), n in zip(located, self.firsts)])
+        self.mark_node = np.concatenate(
+            [i + n for (i, _), n in zip(located, self.firsts, strict=True)]
+        )
         self.mark_share = np.concatenate([share for _, share in located])
         self.scale = 1.0
 
@@ -121,7 +125,7 @@ class _Problem:
         )
         return np.asarray(np.exp(best.x))
 
-    def _linearised(self, noise: Array) -> list[tuple[Array, Array, float, int]]:
+    def _linearised(self, noise: Array) -> _System:
         """For each noise factor: banded J'J, J'r, r'r and the number of rows."""
         groups: dict[int, list[tuple[Any, Array]]] = {}
         for residual, sigma, factor, terms in self._rows():
@@ -190,11 +194,11 @@ class _Problem:
             yield miss, 1.0, _MARK, [(k, axis, share), (k - 1, axis, 1 - share)]
 
 
-def _solve(system: list[tuple[Array, Array, float, int]], noise: Array) -> tuple[Array, float]:
+def _solve(system: _System, noise: Array) -> tuple[Array, float]:
     """The Gauss-Newton step, and the negative log of the marginal likelihood."""
     weights = np.r_[noise, 1.0] ** -2
     bands, gradient, misfit = (
-        sum(w * part[i] for w, part in zip(weights, system)) for i in range(3)
+        sum(w * part[i] for w, part in zip(weights, system, strict=True)) for i in range(3)
     )
     factor = linalg.cholesky_banded(bands, lower=True)
     step = -linalg.cho_solve_banded((factor, True), gradient)

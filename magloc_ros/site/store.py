@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import math
 import shutil
 import zipfile
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from magloc_ros.errors import MaglocError
+from magloc_ros.network import fingerprint
 from magloc_ros.output import replacing_folder
 from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.site.character import Gait, Texture
@@ -23,6 +25,7 @@ from magloc_ros.site.field_map import FieldMap
 from magloc_ros.site.site import Site
 
 FORMAT = 1
+MAPPER = 1  # raise it when what is derived changes its meaning; old sites are then rebuilt
 MANIFEST = "manifest.json"
 PICTURE = "map.png"
 _OURS = {MANIFEST, PICTURE, "survey", "field"}
@@ -67,6 +70,7 @@ def save_site(site: Site, path: Path) -> None:
             "origin_lon_lat": site.origin,
             "north": site.north,
             "survey": [Path(recording.name).name for recording in survey],
+            "models": _models(),
             "gait": asdict(site.gait),
             "field": {
                 "texture": asdict(site.texture),
@@ -83,6 +87,15 @@ def save_site(site: Site, path: Path) -> None:
 
 def load_site(path: Path) -> Site:
     with _reading(path) as manifest:
+        if manifest["models"] != _models():
+            # The step scale and the placed walks hold only for the network that made them.
+            from magloc_ros.site.build import build_site
+
+            logging.getLogger(__name__).warning(
+                "%s was built with other models, so it is rebuilt in memory; "
+                "`magloc map -o %s` does that once and for all", path, path,
+            )  # fmt: skip
+            return build_site(load_survey(path))
         field, origin = manifest["field"], manifest["origin_lon_lat"]
         with np.load(path / "field" / "map.npz") as grid:
             corner = complex(*map(_number, field["corner"]))
@@ -138,10 +151,14 @@ def _reading(path: Path) -> Iterator[dict[str, Any]]:
         zipfile.BadZipFile,
         zlib.error,
     ) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise MaglocError(
-            f"{path}: the site is damaged ({cause}); restore it, or build it again with `magloc map`"
+            f"{path}: the site is damaged ({cause}); restore it, or run `magloc map` again"
         ) from error
+
+
+def _models() -> dict[str, Any]:
+    return {"mapper": MAPPER, "steps": fingerprint("steps")}
 
 
 def _number(value: Any) -> float:

@@ -1,0 +1,101 @@
+"""The whole chain, on simulated walks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import errors, estimates, tracked
+
+from magloc_ros.errors import MaglocError
+from magloc_ros.localizer import Localizer
+from magloc_ros.samples import Imu, Mag, Pose, Start, State
+from magloc_ros.settings import Settings
+from magloc_ros.simulation.scenario import survey, visit
+from magloc_ros.site.build import build_site
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"imu_hz": 20, "mag_hz": 200},
+        {"imu_hz": 500, "mag_hz": 5},
+        {"pitch": 1.5},
+        {"mag_offset_ut": (14, -11, 18)},
+        {"gyro_bias": (0.05, -0.03, 0.05)},
+        {"step_m": 0.62},
+    ],
+    ids=str,
+)
+def test_a_known_start_is_tracked(site, options):
+    recording, truth = visit(**options)
+    poses = tracked(site, recording, truth)
+    assert errors(poses, truth).mean() < 0.6
+    assert np.mean([pose.state is State.TRACKING for pose in poses]) > 0.9
+    assert poses[0].state is State.TRACKING
+
+
+def test_the_field_beats_dead_reckoning(site):
+    recording, truth = visit(step_m=0.62)
+    field, pdr = (
+        errors(tracked(site, recording, truth, Settings(method=method)), truth).mean()
+        for method in ("field", "pdr")
+    )
+    assert 2 * field < pdr < 6
+
+
+@pytest.mark.parametrize("start", [None, Start(26.0, 18.0)], ids=["none", "wrong"])
+def test_the_walker_is_found(site, start):
+    recording, truth = visit()
+    poses = list(Localizer(site).track(recording, start))
+    late = poses[-len(poses) // 3 :]
+    assert all(pose.state is State.TRACKING for pose in late)
+    assert errors(late, truth).mean() < 0.5
+    if start is None:
+        assert poses[0].state is State.SEARCHING
+        assert errors([p for p in poses if p.state is State.TRACKING], truth).max() < 2
+
+
+def test_later_samples_change_no_earlier_pose(site):
+    recording, truth = visit()
+    cut = recording.imu[2017, 0]
+    early = replace(
+        recording, imu=recording.imu[:2018], mag=recording.mag[recording.mag[:, 0] <= cut]
+    )
+    part, whole = tracked(site, early, truth), tracked(site, recording, truth)
+    assert [pose[:4] for pose in part] == [pose[:4] for pose in whole[: len(part)]]
+    assert cut - part[-1].stamp < 0.12
+
+
+def test_unsound_and_repeated_samples_are_dropped(site):
+    recording, truth = visit()
+    samples = [Start(*truth[0, 1:3])]
+    for sample in recording.samples():
+        t = sample.stamp
+        samples += [
+            sample,
+            sample,
+            Mag(t, (np.nan, 0, 0)),
+            Mag(t, (0, 0, 0)),
+            Imu(np.inf, (0, 0, 9), (0, 0, 0)),
+        ]
+    assert (
+        estimates(Localizer(site), samples, Pose)[-1][:4] == tracked(site, recording, truth)[-1][:4]
+    )
+
+
+def test_a_recording_that_loops_is_found_again(site):
+    recording, truth = visit()
+    localizer = Localizer(site)
+    for _ in range(2):
+        poses = estimates(localizer, recording.samples(), Pose)
+        assert (poses[0].state, poses[-1].state) == (State.SEARCHING, State.TRACKING)
+        assert errors(poses[-50:], truth).max() < 1
+
+
+def test_a_robot_is_tracked_on_a_robots_site():
+    site = build_site(survey(robot=True)[:3])
+    recording, truth = visit(robot=True)
+    assert errors(tracked(site, recording, truth), truth).mean() < 0.25
+    with pytest.raises(MaglocError, match="has no odometry"):
+        tracked(site, *visit())
