@@ -22,6 +22,7 @@ class Diagnostics:
         self._since = time.monotonic()
         self._latest: Status | Pose | None = None
         self.arrivals: Counter[str] = Counter()
+        self._reported: Counter[str] = Counter()
 
     def note(self, estimate: Status | Pose) -> None:
         before, self._latest = self._latest, estimate
@@ -31,12 +32,11 @@ class Diagnostics:
 
     def publish(self) -> None:
         now = time.monotonic()
+        recent = self.arrivals - self._reported
         rates = {
-            name: self.arrivals[topic.name] / (now - self._since)
-            for name, topic in self._inputs.items()
+            name: recent[topic.name] / (now - self._since) for name, topic in self._inputs.items()
         }
-        self._since = now
-        self.arrivals.clear()
+        self._since, self._reported = now, self.arrivals.copy()
 
         values: dict[str, object] = {f"{name} (Hz)": f"{hz:.1f}" for name, hz in rates.items()}
         findings: list[tuple[bytes, str]] = []

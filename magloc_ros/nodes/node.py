@@ -17,7 +17,7 @@ from magloc_ros.errors import MaglocError
 from magloc_ros.localizer import Localizer
 from magloc_ros.nodes.diagnostics import Diagnostics
 from magloc_ros.nodes.messages import read_start
-from magloc_ros.nodes.pacing import echo_ticks
+from magloc_ros.nodes.pacing import Echo
 from magloc_ros.nodes.parameters import declare_settings, declare_site
 from magloc_ros.nodes.topics import Topic, best_effort, topics
 from magloc_ros.nodes.trail import Trail
@@ -47,7 +47,7 @@ class LocalizerNode:
         self._subscribe(wheeled)
         if Start in self._localizer.consumes:
             self._take_starts()
-        echo_ticks(node)
+        Echo(node, self._diagnostics.arrivals.total)
 
     def _advertise(self, wheeled: bool) -> None:
         self._publishers = {

@@ -8,6 +8,7 @@ receiver must know of before it answers.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from secrets import randbits
 
 from rclpy.node import Node
@@ -22,18 +23,36 @@ _ECHO = "magloc/_echo"
 _REPEAT_S = 1.0  # a node that is still being discovered misses a tick
 
 
-def echo_ticks(node: Node) -> None:
-    """Call this last: whoever has discovered these topics is taken to know the node's others."""
-    echo = node.create_publisher(UInt32MultiArray, _ECHO, QUEUE_DEPTH)
+class Echo:
+    """Make this last: whoever has discovered its topics is taken to know the node's others.
 
-    def answer(tick: UInt32MultiArray) -> None:
+    `handled` counts the node's messages. The default executor takes one from each topic in turn,
+    so a tick overtakes a queue of samples, and its answer must wait until that count rests.
+    """
+
+    def __init__(self, node: Node, handled: Callable[[], int] = lambda: 0) -> None:
+        self._node, self._handled, self._seen = node, handled, 0
+        self._tick = UInt32MultiArray()
+        self._echoes = node.create_publisher(UInt32MultiArray, _ECHO, QUEUE_DEPTH)
+        self._ticks = node.create_subscription(UInt32MultiArray, _TICK, self._on_tick, QUEUE_DEPTH)
+
+    def _on_tick(self, tick: UInt32MultiArray) -> None:
         peers = tick.data[1] if len(tick.data) > 1 else 0
-        if not peers or peers <= min(
-            node.count_publishers(echo.topic_name), node.count_subscribers(ticks.topic_name)
-        ):
-            echo.publish(tick)
+        if not peers or peers <= self._known_peers():
+            self._tick = tick
+            self._node.executor.create_task(self._answer_at_rest)
 
-    ticks = node.create_subscription(UInt32MultiArray, _TICK, answer, QUEUE_DEPTH)
+    def _known_peers(self) -> int:
+        publishers = self._node.count_publishers(self._echoes.topic_name)
+        return int(min(publishers, self._node.count_subscribers(self._ticks.topic_name)))
+
+    def _answer_at_rest(self) -> None:
+        before, self._seen = self._seen, self._handled()
+        if self._seen != before:
+            self._node.executor.create_task(self._answer_at_rest)
+        elif self._tick.data:
+            self._echoes.publish(self._tick)
+            self._tick = UInt32MultiArray()
 
 
 class Pacer:

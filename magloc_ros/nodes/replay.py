@@ -11,7 +11,7 @@ from pathlib import Path
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.localizer import STAGES
-from magloc_ros.nodes.pacing import echo_ticks
+from magloc_ros.nodes.pacing import Echo
 from magloc_ros.nodes.runtime import running
 from magloc_ros.nodes.topics import topics
 from magloc_ros.samples import Fix, Pose
@@ -44,7 +44,7 @@ def replay(site: Path, recording: Path, config: Path, rate: float) -> list[Fix]:
     topic = topics(wheeled=False)[Pose]
     with running("listener", common) as ros, ExitStack() as stack:
         topic.subscribe(ros.node, Settings(), lambda message: poses.append(topic.read(message)))
-        echo_ticks(ros.node)
+        Echo(ros.node)
         children = {name: stack.enter_context(_child(each)) for name, each in commands.items()}
         ros.spin(lambda: any(child.poll() is not None for child in children.values()))
     for name, child in children.items():

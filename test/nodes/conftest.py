@@ -35,11 +35,11 @@ def namespace():
 @pytest.fixture
 def ros(namespace):
     """The test's own node, in the namespace of the processes that it starts."""
-    from magloc_ros.nodes.pacing import echo_ticks
+    from magloc_ros.nodes.pacing import Echo
     from magloc_ros.nodes.runtime import running
 
     with running("test", ["--ros-args", "-r", f"__ns:=/{namespace}"]) as runtime:
-        echo_ticks(runtime.node)
+        Echo(runtime.node)
         yield runtime
 
 

@@ -19,7 +19,7 @@ from ros_support import assert_same_track, install, keep_ros_private, listen, si
 
 from launch import LaunchDescription
 from magloc_ros.nodes.messages import read_fix
-from magloc_ros.nodes.pacing import echo_ticks
+from magloc_ros.nodes.pacing import Echo
 from magloc_ros.nodes.runtime import running
 
 
@@ -43,7 +43,7 @@ class TestReplay(unittest.TestCase):
     def test_poses_follow_the_track(self, walker):
         with running("listener", ["--ros-args", "-r", "__ns:=/phone"]) as ros:
             poses = listen(ros, PoseWithCovarianceStamped, "magloc/pose")
-            echo_ticks(ros.node)
+            Echo(ros.node)
             wait(ros, lambda: poses and read_fix(poses[-1]).stamp > walker.track[-1, 0] - 1)
         assert_same_track([read_fix(pose) for pose in poses], walker.track)
 
