@@ -62,7 +62,7 @@ class Settings:
         for name, value in values.items():
             if name not in known:
                 raise MaglocError(f"unknown setting {name!r}; the settings are {', '.join(known)}")
-            kind = type(known[name].default)
+            kind: type = type(known[name].default)
             # YAML reads `floor: 2` and `transform_tolerance: 1` as integers.
             widen = type(value) is int and kind in (float, str)
             changes[known[name].name] = kind(value) if widen else value
