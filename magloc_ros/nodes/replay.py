@@ -47,9 +47,11 @@ def replay(site: Path, recording: Path, config: Path, rate: float) -> list[Fix]:
         Echo(ros.node)
         children = {name: stack.enter_context(_child(each)) for name, each in commands.items()}
         ros.spin(lambda: any(child.poll() is not None for child in children.values()))
-    for name, child in children.items():
-        if child.returncode:
-            raise MaglocError(f"the {name} process ended with status {child.returncode}")
+        # The one that ended first is the cause; the others are stopped from here.
+        first_ended = sorted(children, key=lambda name: children[name].returncode is None)
+    for name in first_ended:
+        if status := children[name].returncode:
+            raise MaglocError(f"the {name} process ended with status {status}")
     return poses
 
 
