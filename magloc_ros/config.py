@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from magloc_ros.errors import MaglocError
-from magloc_ros.settings import Settings, allowed_values, parameter_name
+from magloc_ros.settings import Settings
+from magloc_ros.settings.definition import allowed_values, parameter_name
 
 _NODES = ("magloc", "steps", "heading", "locator", "fusion")
 _WILDCARDS = ("*", "**")

@@ -17,6 +17,7 @@ from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import Fix, Heading, Odometry, Pose, Stage, Start, Status
 from magloc_ros.screening import Screen, Verdict
 from magloc_ros.settings import Settings
+from magloc_ros.settings.methods import FILTERS
 from magloc_ros.site.site import Site
 
 STAGES = ("steps", "heading", "locator", "fusion")
@@ -67,7 +68,7 @@ class Localizer:
         if "steps" in names:
             stages.append(Steps())
         if "heading" in names:
-            stages.append(Headings())
+            stages.append(Headings(site, self._settings))
         if site is None:
             if names & {"locator", "fusion"}:
                 raise MaglocError("the locator and fusion stages need a site")
@@ -75,5 +76,5 @@ class Localizer:
             if "locator" in names:
                 stages += [Stretches(wheeled), Locating(site, self._settings)]
             if "fusion" in names:
-                stages.append(Fusion(site, anchored=True))
+                stages.append(Fusion(site, anchored=self._settings.method in FILTERS))
         return Pipeline(stages, [Odometry, Heading, Fix, Status, Pose])

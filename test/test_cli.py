@@ -7,6 +7,7 @@ import pytest
 from magloc_ros.recordings.plain import write_plain
 from magloc_ros.recordings.recording import Waypoints
 from magloc_ros.simulation.scenario import survey, visit
+from magloc_ros.site.store import load_survey
 
 
 @pytest.fixture
@@ -69,3 +70,15 @@ def test_bad_input_exits_2_and_spares_earlier_output(magloc, site_folder, walk, 
         assert (status, track.read_text()) == (2, "earlier")
         assert cause in err
     assert not (tmp_path / "new").exists()
+
+
+def test_a_survey_is_updated_by_name(magloc, tmp_path):
+    site, recordings = tmp_path / "site", survey()
+    for name, recording in zip(["a", "b", "c", "again/a"], recordings, strict=False):
+        write_plain(recording, tmp_path / name)
+    magloc("map", tmp_path / "a", tmp_path / "b", "-o", site)
+    new = tmp_path / "c", tmp_path / "again/a"
+    assert magloc("map", *new, "-o", site, "--update", "--remove", "b")[0] == 0
+    stored = {recording.name: len(recording.imu) for recording in load_survey(site)}
+    assert stored == {"c": len(recordings[2].imu), "a": len(recordings[3].imu)}
+    assert "has no 'b'" in magloc("map", "-o", site, "--remove", "b")[2]

@@ -6,7 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from magloc_ros.config import save_settings
-from magloc_ros.settings import Settings, allowed_values, parameter_name
+from magloc_ros.settings import Settings
+from magloc_ros.settings.definition import allowed_values, parameter_name
 
 ROOT = Path(__file__).parents[1]
 CONFIG = ROOT / "config" / "magloc.yaml"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import signal
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +28,10 @@ _MARK = ".magloc-demo"
 _RATE = 10.0
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, default=Path("magloc-demo"), metavar="FOLDER")
+
+
 def run(args: Namespace, settings: Settings) -> None:
     output = Path(args.output)
     # Unwind as for Ctrl-C, or the nodes would outlive the demo.
@@ -38,7 +42,7 @@ def run(args: Namespace, settings: Settings) -> None:
         _say("Everything here is simulated: the building, the walker and the sensors.")
         survey = scenario.survey()
         _say(f"Mapping the field from {len(survey)} survey walks.")
-        site = build_site(survey, settings)
+        site = build_site(survey)
         save_site(site, draft / _SITE)
 
         visit, truth = scenario.visit()

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from pathlib import Path
 
 from tqdm import tqdm
 
+from magloc_ros.cli import options
 from magloc_ros.cli.inputs import read_all
 from magloc_ros.errors import MaglocError
 from magloc_ros.evaluation.metrics import Errors, compare, summarise
@@ -14,9 +16,25 @@ from magloc_ros.localizer import Localizer
 from magloc_ros.recordings.geographic import in_metres
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import Start
-from magloc_ros.settings import METHODS, Settings
+from magloc_ros.settings import Settings
+from magloc_ros.settings.methods import METHODS
 from magloc_ros.site.site import Site
 from magloc_ros.site.store import load_site
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_site(parser)
+    parser.add_argument("recordings", type=Path, nargs="+", metavar="RECORDING")
+    parser.add_argument(
+        "--method",
+        dest="methods",
+        action="append",
+        choices=METHODS,
+        help="repeat it to compare; default: all that the site has",
+    )
+    parser.add_argument("--cold", action="store_true", help="do not start from the first waypoint")
+    options.add_waypoints(parser)
+    options.add_topic(parser)
 
 
 def run(args: Namespace, settings: Settings) -> None:

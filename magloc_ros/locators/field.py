@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from magloc_ros.locators.locator import Belief
+from magloc_ros.locators.locator import Belief, Insight
 from magloc_ros.locators.particles import Estimate, Particles
 from magloc_ros.locators.search import SiteSearch
 from magloc_ros.motion.stretches import Stretch
-from magloc_ros.samples import Heading, Start, State
+from magloc_ros.samples import Fix, Heading, Start, State
 from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
 # Evidence is in nats: how much better a cloud predicts the field than having no map does.
 TRUST = 12.0  # the most that good tracking saves up
 DOUBT = 6.0  # below this, a search runs beside the tracker
+DISPUTE = 3.0  # what it costs to disagree with an outside fix
 EXPECTED_SHARE = 0.15  # of the site's usual evidence; less than this counts towards doubt
 WIDEST_SCALES = 1.0  # a cloud wider than this many of the field's fine scales is lost
 
@@ -54,6 +55,16 @@ class FieldLocator:
             return self._tracked(self._tracker, stretch)
         assert self._search
         return _belief(self._search.best(stretch.stamp), State.SEARCHING)
+
+    def observe(self, fix: Fix) -> None:
+        if self._search:
+            self._search.cloud.weigh(fix)
+        if self._tracker and not self._tracker.weigh(fix):
+            self._trust, self._support = self._trust - DISPUTE, max(self._support - DISPUTE, 0.0)
+
+    def insight(self) -> Insight:
+        cloud = self._search.cloud if self._search and not self._tracker else self._tracker
+        return cloud.insight() if cloud else Insight()
 
     def _record(self, evidence: float, stretch: Stretch) -> None:
         """Unmapped ground costs no trust, but gives no support either."""

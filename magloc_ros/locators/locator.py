@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import NamedTuple, Protocol
 
 from magloc_ros.motion.stretches import Stretch
-from magloc_ros.samples import Fix, Heading, Search, Start, State, Status
+from magloc_ros.samples import Array, Fix, Heading, Search, Start, State, Status, Vector
 from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
@@ -19,11 +19,22 @@ class Belief(NamedTuple):
     started_over: bool = False
 
 
+class Insight(NamedTuple):
+    hypotheses: Array | None = None  # rows of x, y and yaw, of equal weight
+    offset_ut: Vector | None = None  # the magnetometer's, in the device's axes
+
+
 class Locator(Protocol):
     def begin(self, stamp: float, start: Start | None) -> Belief:
         """Forget everything. Without a start, the device may be anywhere."""
 
     def update(self, stretch: Stretch, heading: Heading | None) -> Belief: ...
+
+    def observe(self, fix: Fix) -> None:
+        """Take a position from another source, such as UWB, as of the end of the last stretch."""
+
+    def insight(self) -> Insight:
+        """For people to look at."""
 
 
 class Locating:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from magloc_ros.geometry import Points, wrap
+from magloc_ros.locators.locator import Insight
 from magloc_ros.locators.particle_model import first_sigmas, model_of
 from magloc_ros.locators.particle_step import ERROR, OFFSET, SCALE, SLIP, STATES, YAW, advance
 from magloc_ros.motion.stretches import Stretch
@@ -23,6 +24,8 @@ JUMPS = (slice(OFFSET, ERROR), 10.0), (slice(YAW, YAW + 1), 0.6)  # µT and rad
 STUMBLE_SHARE, STUMBLE_VARIANCE = 0.1, 4.0  # moves that are this much less certain
 BODY_M = 0.17  # "where a walker is" is no sharper than this
 YARDSTICK_PARTICLES = 64
+WILD_FIX = 1e-4  # the likelihood of an outside fix far from a particle, against one on it
+SHOWN = 500
 
 
 class Estimate(NamedTuple):
@@ -85,6 +88,23 @@ class Particles:
         after = self.weight.sum()
         self.weight /= after
         return float(best + math.log(after / before))
+
+    def weigh(self, fix: Fix) -> bool:
+        """Weigh by an outside position, which may be wild. Say whether the cloud agrees with it."""
+        miss = np.array([self.position.real - fix.x, self.position.imag - fix.y])
+        # A fix sharper than the cloud is dense would leave one particle.
+        noise = fix.covariance[:2, :2] + np.eye(2) * (self._site.field.cell_m / 4) ** 2
+        likelihood = np.exp(-(miss * np.linalg.solve(noise, miss)).sum(axis=0) / 2)
+        agreed = self.weight @ likelihood > WILD_FIX
+        self.weight *= likelihood + WILD_FIX
+        self.weight /= self.weight.sum()
+        return bool(agreed)
+
+    def insight(self) -> Insight:
+        shown = np.searchsorted(self.weight.cumsum()[:-1], (np.arange(SHOWN) + 0.5) / SHOWN)
+        at, travel = self.position[shown], self.mean[shown, YAW] + self.mean[shown, SLIP]
+        x, y, z = (self.weight @ self.mean[:, OFFSET:ERROR]).tolist()
+        return Insight(np.column_stack([at.real, at.imag, wrap(travel)]), (x, y, z))
 
     def resample_if_depleted(self, count: int | None = None) -> None:
         count = count or len(self.weight)

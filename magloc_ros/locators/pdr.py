@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from magloc_ros.ekf import Ekf
-from magloc_ros.locators.locator import Belief
+from magloc_ros.locators.locator import Belief, Insight
 from magloc_ros.motion.stretches import Stretch
-from magloc_ros.samples import Heading, Start, State
+from magloc_ros.samples import Fix, Heading, Start, State
 from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
@@ -28,6 +28,12 @@ class DeadReckoning:
         ekf = ekf.turned(half_turn, 0.0)
         self._ekf = ekf.moved(stretch.move, stretch.along_variance, stretch.across_variance)
         return Belief(self._ekf.fix(stretch.stamp), self._state, self._floor)
+
+    def observe(self, fix: Fix) -> None:
+        self._ekf = self._ekf.measured(fix)
+
+    def insight(self) -> Insight:
+        return Insight()
 
 
 create = DeadReckoning

@@ -10,6 +10,8 @@ from magloc_ros.geometry import wrap
 from magloc_ros.motion.attitude import Attitude
 from magloc_ros.motion.levelling import FIELD_WAIT_S, LevelField
 from magloc_ros.samples import Heading
+from magloc_ros.settings import Settings
+from magloc_ros.site.site import Site
 
 BEAT_S = 0.1
 COMPASS_S = 0.5
@@ -66,7 +68,7 @@ class Headings:
     consumes = (Attitude, LevelField)
     produces = (Heading,)
 
-    def __init__(self) -> None:
+    def __init__(self, site: Site | None, settings: Settings) -> None:
         self._compass = CompassFilter()
         self._readings: deque[tuple[complex, Attitude]] = deque(maxlen=16)
         self._sum_ut = 0j

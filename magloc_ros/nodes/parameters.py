@@ -11,7 +11,8 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from magloc_ros.config import is_setting
-from magloc_ros.settings import Settings, parameter_name
+from magloc_ros.settings import Settings
+from magloc_ros.settings.definition import parameter_name
 
 
 def declare_settings(node: Node, defaults: Settings) -> Settings:

@@ -3,33 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.recording import Recording
-from magloc_ros.settings import Settings
-from magloc_ros.site.fitting import fit
+from magloc_ros.site.fitting import Fit, fit
 from magloc_ros.site.gridding import grid
-from magloc_ros.site.placement import place
+from magloc_ros.site.placement import Placement, place
 from magloc_ros.site.readings import gather
 from magloc_ros.site.site import Site
-from magloc_ros.site.survey import follow
+from magloc_ros.site.survey import Survey, follow
 
 FEWEST_READINGS = 10
 
 
-def build_site(recordings: Sequence[Recording], settings: Settings | None = None) -> Site:
+class Registration(NamedTuple):
+    """A survey's walks, where they went, and the field along them."""
+
+    recordings: Sequence[Recording]
+    survey: Survey
+    placement: Placement
+    fit: Fit
+
+
+def build_site(recordings: Sequence[Recording], origin: tuple[float, float] | None = None) -> Site:
+    """`origin` keeps an earlier site's frame, where waypoints are in degrees."""
+    return site_of(register(recordings, origin))
+
+
+def register(
+    recordings: Sequence[Recording], origin: tuple[float, float] | None = None
+) -> Registration:
     with threadpool_limits(1):  # the matrices are too small to gain from more
-        survey = follow(recordings)
+        survey = follow(recordings, origin)
         placement = place(survey.walks)
         readings = gather(survey.walks, placement)
         if len(readings.walk) < FEWEST_READINGS:
             raise MaglocError(f"{recordings[0].name}: the survey is too short to map anything")
         moves = abs(np.concatenate([walk.stretches.move for walk in survey.walks]))
         fitted = fit(readings, len(survey.walks), float(np.median(moves[moves > 0])))
-        lane_m = max(2 * placement.gait.waypoint_sigma_m, fitted.texture.fine_m / 5)
+    return Registration(recordings, survey, placement, fitted)
+
+
+def site_of(registration: Registration) -> Site:
+    recordings, survey, placement, fitted = registration
+    lane_m = max(2 * placement.gait.waypoint_sigma_m, fitted.texture.fine_m / 5)
+    with threadpool_limits(1):
         field = grid(fitted, len(survey.floors), lane_m)
     return Site(
         floors=survey.floors,

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.recording import Recording
@@ -13,7 +13,7 @@ from magloc_ros.site.character import Gait, Texture
 from magloc_ros.site.field_map import FieldMap
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Site:
     floors: tuple[str, ...]
     wheeled: bool
@@ -24,6 +24,8 @@ class Site:
     offset_sigma_ut: float  # of the survey's magnetometers
     field: FieldMap
     read_survey: Callable[[], Sequence[Recording]]  # tracking never needs it
+    # What was trained on the survey: a subfolder's name, and the files in it.
+    trained: Mapping[str, Mapping[str, bytes]] = dataclasses.field(default_factory=dict)
 
     def anywhere(self) -> Start:
         """A start that is as vague as the site is large."""

@@ -95,8 +95,8 @@ def load_site(path: Path) -> Site:
                 "%s was built with other models, so it is rebuilt in memory; "
                 "`magloc map -o %s` does that once and for all", path, path,
             )  # fmt: skip
-            return build_site(load_survey(path))
-        field, origin = manifest["field"], manifest["origin_lon_lat"]
+            return build_site(load_survey(path), load_origin(path))
+        field = manifest["field"]
         with np.load(path / "field" / "map.npz") as grid:
             corner = complex(*map(_number, field["corner"]))
             field_map = FieldMap(_number(field["cell_m"]), corner, grid["index"], grid["tiles"])
@@ -105,7 +105,7 @@ def load_site(path: Path) -> Site:
         return Site(
             floors=tuple(map(str, manifest["floors"])),
             wheeled={"walker": False, "robot": True}[manifest["motion"]],
-            origin=origin and (_number(origin[0]), _number(origin[1])),
+            origin=load_origin(path),
             north=_number(manifest["north"]),
             gait=Gait(**_numbers(manifest["gait"])),
             texture=Texture(**_numbers(field["texture"])),
@@ -125,6 +125,12 @@ def load_survey(path: Path) -> list[Recording]:
                 marks = Waypoints(saved["waypoints"], floors, geographic)
                 survey.append(Recording(name, saved["mag"], saved["imu"], saved["odom"], marks))
     return survey
+
+
+def load_origin(path: Path) -> tuple[float, float] | None:
+    with _reading(path) as manifest:
+        origin = manifest["origin_lon_lat"]
+        return (_number(origin[0]), _number(origin[1])) if origin else None
 
 
 @contextmanager

@@ -29,12 +29,12 @@ class Survey:
     origin: tuple[float, float] | None
 
 
-def follow(recordings: Sequence[Recording]) -> Survey:
+def follow(recordings: Sequence[Recording], origin: tuple[float, float] | None = None) -> Survey:
     first = recordings[0]
     for recording in recordings:
         _check(recording, first)
     wheeled = bool(len(first.odom))
-    longitude, latitude = first.waypoints.rows[0, 1:3].tolist()
+    longitude, latitude = origin or first.waypoints.rows[0, 1:3].tolist()
     floors = tuple(sorted({floor for each in recordings for floor in each.waypoints.floors}))
     walks = []
     for recording in tqdm(

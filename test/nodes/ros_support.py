@@ -42,7 +42,7 @@ def install(folder):
 def simulate(folder, robot):
     recording, truth = scenario.visit(robot=robot)
     site, bag, start = folder / "site", folder / "bag", truth[0, 1:]
-    save_site(build_site(scenario.survey(robot=robot), Settings()), site)
+    save_site(build_site(scenario.survey(robot=robot)), site)
     write_bag(recording, bag)
     return SimpleNamespace(
         site=site,

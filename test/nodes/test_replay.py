@@ -11,7 +11,6 @@ from magloc_ros.nodes.replay import replay
 from magloc_ros.recordings.bag_writer import write_bag
 from magloc_ros.recordings.geographic import in_metres
 from magloc_ros.recordings.reader import read_recording
-from magloc_ros.settings import Settings
 from magloc_ros.site.build import build_site
 from magloc_ros.site.store import save_site
 
@@ -24,7 +23,7 @@ def test_a_simulated_walk(walker):
 
 def test_a_real_walk_in_the_museum(data, tmp_path):
     *survey, walk = map(read_recording, sorted(data("museum").glob("*Trial21_*")))
-    site = build_site(survey, Settings())
+    site = build_site(survey)
     folder, bag = tmp_path / "site", tmp_path / "bag"
     save_site(site, folder)
     write_bag(walk, bag)

@@ -26,7 +26,8 @@ from magloc_ros.nodes.trail import SPACING_M
 from magloc_ros.recordings.plain import write_plain
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import State
-from magloc_ros.settings import Settings, parameter_name
+from magloc_ros.settings import Settings
+from magloc_ros.settings.definition import parameter_name
 
 RELIABLE = ("-p", "reliable_sensors:=true")
 needs_tf = pytest.mark.skipif(not find_spec("tf2_msgs"), reason="needs tf2_msgs: `make install`")
