@@ -19,6 +19,10 @@
     # Allowed: 0 to 2147483647.
     seed: 0
 
+    # How the direction of travel is found.
+    # Allowed: learned, bilstm, lstm, quaternion, compass.
+    heading: "learned"
+
     # The frame of the site.
     global_frame_id: "map"
 
