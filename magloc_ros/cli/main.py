@@ -18,9 +18,12 @@ COMMANDS = {
     "map": "build a site from survey walks",
     "track": "localize a recording",
     "eval": "errors against the recordings' waypoints",
+    "check": "what a recording holds, and what is wrong with it",
+    "calibrate": "fit a magnetometer's hard and soft iron",
     "convert": "write any recording as a rosbag2",
     "run": "run the four nodes in one process; --ros-args may follow",
     "play": "publish a recording, with /clock; --ros-args may follow",
+    "bridge": "a live phone onto the topics, with its web page; --ros-args may follow",
     "demo": "the whole job on a simulated building",
 }
 
