@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import deque
 from importlib import import_module
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from magloc_ros.motion.levelling import LevelField
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Array, Fix, Heading, Search, Start, State, Status, Vector
 from magloc_ros.settings import Settings
@@ -25,6 +26,8 @@ class Insight(NamedTuple):
 
 
 class Locator(Protocol):
+    """One that also has `listen(sample: LevelField)` is given every field sample."""
+
     def begin(self, stamp: float, start: Start | None) -> Belief:
         """Forget everything. Without a start, the device may be anywhere."""
 
@@ -40,20 +43,24 @@ class Locator(Protocol):
 class Locating:
     """Turns a locator's beliefs into fixes and status changes."""
 
-    consumes = (Stretch, Heading, Start, Search)
     produces = (Fix, Status)
 
     def __init__(self, site: Site, settings: Settings) -> None:
         site.floors_named(settings.floor)
         module = import_module(f"magloc_ros.locators.{settings.method}")
         self._locator: Locator = module.create(site, settings)
+        self._listen: Any = getattr(self._locator, "listen", None)
+        self.consumes = (Stretch, Heading, Start, Search, *[LevelField] * bool(self._listen))
         self._floors = site.floors
         self._start: Start | None = None  # held until there is a stamp to give it
         self._stamp: float | None = None
         self._headings: deque[Heading] = deque(maxlen=64)
         self._status: Status | None = None
 
-    def update(self, sample: Stretch | Heading | Start | Search) -> list[Fix | Status]:
+    def update(self, sample: Stretch | Heading | Start | Search | LevelField) -> list[Fix | Status]:
+        if isinstance(sample, LevelField):
+            self._listen(sample)
+            return []
         if isinstance(sample, Heading):
             self._headings.append(sample)
             return []

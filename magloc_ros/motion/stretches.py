@@ -33,6 +33,7 @@ class Stretch(NamedTuple):
     yaw_bias_variance: float
     field_ut: Array  # the mean, which belongs to the middle of the move; NaN if none came
     from_device: Array  # 3 x 3; how a magnetometer offset shows in `field_ut`
+    lever: complex = 0j  # where the magnetometer is mounted, from the base frame's origin
 
     @property
     def swept_m(self) -> Any:

@@ -38,6 +38,7 @@ class Recording:
     imu: Array = field(default_factory=lambda: np.empty((0, 7)))  # t, ax, ay, az, gx, gy, gz
     odom: Array = field(default_factory=lambda: np.empty((0, 4)))  # t, x, y, yaw
     waypoints: Waypoints = field(default_factory=Waypoints)
+    lever_m: complex = 0j  # the magnetometer's place in the base frame: forward + 1j * left
 
     def samples(self) -> Iterator[Imu | Mag | Odometry]:
         """Every sample in stamp order, as it would arrive live."""
