@@ -24,6 +24,13 @@ class Mag(NamedTuple):
     field_ut: Vector  # in the device's axes
 
 
+class Mounts(NamedTuple):
+    """Base frame from sensor, each 4 x 4, as TF gives it. None where it does not."""
+
+    imu: Array | None = None
+    mag: Array | None = None
+
+
 class Odometry(NamedTuple):
     """A pose in `odom`, from steps or wheels. It is cumulative, so a lost one loses no distance."""
 
@@ -80,6 +87,20 @@ class Fix(NamedTuple):
     y: float
     yaw: float
     covariance: Array  # 3 x 3, of x, y and yaw
+
+
+class OutsideFix(NamedTuple):
+    """A position from another source, such as UWB, in the site's frame."""
+
+    stamp: float
+    x: float
+    y: float
+    covariance: Array  # 2 x 2
+
+    def as_fix(self) -> Fix:
+        covariance = np.eye(3) * np.pi**2
+        covariance[:2, :2] = self.covariance
+        return Fix(self.stamp, self.x, self.y, 0.0, covariance)
 
 
 class Pose(NamedTuple):

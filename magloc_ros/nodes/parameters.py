@@ -38,7 +38,12 @@ def _declare(node: Node, name: str, value: Any, metadata: Mapping[str, Any]) -> 
     descriptor = ParameterDescriptor(description=metadata["description"], read_only=True)
     if choices := metadata.get("choices"):
         descriptor.additional_constraints = f"One of {', '.join(choices)}."
-    if limits := metadata.get("range"):
+    if isinstance(value, tuple):
+        descriptor.additional_constraints = "{} numbers, each from {} to {}.".format(
+            len(value), *metadata["range"]
+        )
+        value = list(value)
+    elif limits := metadata.get("range"):
         low, high = map(type(value), limits)
         if isinstance(value, float):
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]

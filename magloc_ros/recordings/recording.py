@@ -10,7 +10,7 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from magloc_ros.samples import Array, Imu, Mag, Odometry
+from magloc_ros.samples import Array, Imu, Mag, Mounts, Odometry
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Recording:
     odom: Array = field(default_factory=lambda: np.empty((0, 4)))  # t, x, y, yaw
     waypoints: Waypoints = field(default_factory=Waypoints)
     lever_m: complex = 0j  # the magnetometer's place in the base frame: forward + 1j * left
+    mounts: Mounts = field(default_factory=Mounts)  # by which the reader has turned the samples
+    corrected: bool = False  # whether the settings' mounts and calibration are applied too
 
     def samples(self) -> Iterator[Imu | Mag | Odometry]:
         """Every sample in stamp order, as it would arrive live."""
