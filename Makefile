@@ -35,7 +35,7 @@ $(VENV)/.package: setup.py package.xml | $(BIN)/python
 	touch $@
 
 $(VENV)/.tools: setup.py | $(VENV)/.package
-	$(BIN)/pip install --quiet --editable '.[dev,test,train]' torch==2.13.0
+	$(BIN)/pip install --quiet --editable '.[cluster,dev,test,train]' torch==2.13.0
 	touch $@
 
 $(VENV)/.tf2_msgs: | $(VENV)/.package

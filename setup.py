@@ -16,7 +16,7 @@ setup(
     maintainer=MANIFEST.findtext("maintainer"),
     maintainer_email=MANIFEST.find("maintainer").get("email"),
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["models/*", "py.typed"]},
+    package_data={NAME: ["bridge/page/*", "models/*", "py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -32,14 +32,20 @@ setup(
         ]
     },
     install_requires=[
+        "aiohttp>=3.9",
+        "EMD-signal>=1.6",
         "joblib>=1.3",
         "matplotlib>=3.6",
         "numba>=0.58",
         "numpy>=1.26",
         "onnxruntime>=1.17",
+        "pillow>=10",
+        "psutil>=5.9",
+        "PyWavelets>=1.4",
         "pyyaml>=6",
         "rosbags>=0.11",
         "scipy>=1.11",
+        "segno>=1.5",
         "threadpoolctl>=3.1",
         "tqdm>=4.66",
     ],
@@ -50,8 +56,9 @@ setup(
             f"ros-jazzy-common-interfaces==5.3.6; {HAS_WHEELS}",
         ],
         "train": ["torch>=2.5", "onnx>=1.16"],
+        "cluster": ["dask[distributed]>=2024.1"],
         "dev": ["mypy", "ruff", "setuptools>=70.1", "types-PyYAML", "types-tqdm"],
         # colcon picks pytest by this extra, and launch_testing's plugin fails on pytest 9.
-        "test": ["pytest>=8,<9"],
+        "test": ["playwright>=1.40", "pytest>=8,<9"],
     },
 )
