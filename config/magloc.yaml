@@ -61,11 +61,11 @@
     # The frame of the site.
     global_frame_id: "map"
 
-    # The frame of the steps or the wheel odometry.
-    odom_frame_id: "odom"
+    # Empty means that of a robot's odometry, or NAMESPACE/odom for a walker.
+    odom_frame_id: ""
 
-    # The frame of the walker or robot.
-    base_frame_id: "base_link"
+    # Empty means NAMESPACE/base_link. A robot's odometry names its own.
+    base_frame_id: ""
 
     # Whether to publish on /tf.
     tf_broadcast: true

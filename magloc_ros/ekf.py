@@ -10,7 +10,7 @@ import numpy as np
 
 from magloc_ros.geometry import wrap
 from magloc_ros.samples import Array, Fix, Heading, Start
-from magloc_ros.site.character import SCALE_WALK, Gait
+from magloc_ros.site.character import SCALE_WALK, Gait, Texture
 
 X, Y, YAW, LENGTH = range(4)
 # Steps differ and wheels make none, so a move counts in standard steps, and the state's length is
@@ -20,6 +20,7 @@ GATE = 13.8  # chi-squared with two degrees of freedom, at 0.999
 HEADING_SHARE = 0.15
 HEADING_MEMORY = 0.98  # the correlation of its error from one step to the next
 UNKNOWN_YAW_VARIANCE = math.pi**2 / 3
+OVERLAP_SCALES = 0.3  # of the field's fine scale: how far a matcher's error lasts
 
 
 def step(state: Array, move: complex) -> tuple[Array, Array]:
@@ -37,6 +38,8 @@ class Ekf(NamedTuple):
     state: Array
     covariance: Array
     gait: Gait
+    last_match: Fix | None = None
+    reckoned: complex = 0j  # the way made since then
 
     @classmethod
     def at(cls, fix: Fix, gait: Gait) -> Ekf:
@@ -61,7 +64,7 @@ class Ekf(NamedTuple):
         state, covariance = self.state.copy(), self.covariance.copy()
         state[YAW] += turn
         covariance[YAW, YAW] += variance
-        return Ekf(state, covariance, self.gait)
+        return self._replace(state=state, covariance=covariance)
 
     def moved(self, move: complex, along_variance: float, across_variance: float) -> Ekf:
         state, jacobian = step(self.state, move)
@@ -75,7 +78,8 @@ class Ekf(NamedTuple):
             (both, along * sin * sin + across * cos * cos),
         )
         covariance[LENGTH, LENGTH] += SCALE_WALK * STANDARD_STEP_M**2 * abs(move)
-        return Ekf(state, covariance, self.gait)
+        reckoned = self.reckoned + complex(*(state - self.state)[:2])
+        return Ekf(state, covariance, self.gait, self.last_match, reckoned)
 
     def heeding(self, heading: Heading, yaw_from_heading: float) -> Ekf:
         """After the heading stage's output, once a step.
@@ -91,7 +95,7 @@ class Ekf(NamedTuple):
         covariance[YAW] *= keep
         covariance[:, YAW] *= keep
         covariance[YAW, YAW] += (1 - keep**2) * heading.variance
-        return Ekf(state, covariance, self.gait)
+        return self._replace(state=state, covariance=covariance)
 
     def surprise(self, fix: Fix) -> float:
         """The squared Mahalanobis distance to a fix's position."""
@@ -104,10 +108,34 @@ class Ekf(NamedTuple):
             return self
         return self._corrected(slice(2), (fix.x, fix.y) - self.state[:2], fix.covariance[:2, :2])
 
+    def matched(self, fix: Fix, texture: Texture) -> Ekf:
+        """After a matcher's fix, which measures the whole state (Eq. 25 and 31).
+
+        Its window overlaps the last one's, so it counts by the way made since. The heading and
+        the length come from the line between the two fixes, against the line that was reckoned.
+        """
+        last, reckoned = self.last_match, self.reckoned
+        ekf = self._replace(last_match=fix, reckoned=0j)
+        if abs(reckoned) < 1e-6 or self.surprise(fix) > GATE:
+            return ekf
+        # A series whose neighbours correlate by r is worth (1 - r) / (1 + r) independent values.
+        worth = math.tanh(abs(reckoned) / (2 * OVERLAP_SCALES * texture.fine_m))
+        miss, noise = np.zeros(4), np.zeros((4, 4))
+        miss[:2], noise[:2, :2] = (fix.x, fix.y) - self.state[:2], fix.covariance[:2, :2]
+        if last is None:
+            return ekf._corrected(slice(2), miss[:2], noise[:2, :2] / worth)
+        ratio = complex(fix.x - last.x, fix.y - last.y) / reckoned
+        variance = np.trace((fix.covariance + last.covariance)[:2, :2]) / 2 / abs(reckoned) ** 2
+        variance = max(variance, abs(ratio - 1) ** 2)  # a leap to another place is not a step
+        length = self.state[LENGTH]
+        miss[2:] = ratio.imag, (ratio.real - 1) * length
+        noise[2:, 2:] = np.diag([variance, variance * length**2])
+        return ekf._corrected(slice(4), miss, noise / worth)
+
     def _corrected(self, seen: slice, miss: Array, noise: Array) -> Ekf:
         cross = self.covariance[:, seen]
         gain = cross @ np.linalg.inv(cross[seen] + noise)
         keep = np.eye(4)
         keep[:, seen] -= gain
         covariance = keep @ self.covariance @ keep.T + gain @ noise @ gain.T  # Joseph's form
-        return Ekf(self.state + gain @ miss, covariance, self.gait)
+        return self._replace(state=self.state + gain @ miss, covariance=covariance)

@@ -4,15 +4,29 @@ from __future__ import annotations
 
 import math
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from magloc_ros.cli import options
 from magloc_ros.cli.inputs import read_all
+from magloc_ros.correction import corrected
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.settings import Settings
-from magloc_ros.site.build import build_site
-from magloc_ros.site.store import PICTURE, check_replaceable, load_origin, load_survey, save_site
+from magloc_ros.settings.methods import FILTERS, NETWORKS
+from magloc_ros.site.build import Registration, register, site_of
+from magloc_ros.site.site import Site
+from magloc_ros.site.store import (
+    PICTURE,
+    basis_of,
+    check_replaceable,
+    load_origin,
+    load_survey,
+    load_trained,
+    save_site,
+)
+from magloc_ros.training.extra import require_torch
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,18 +51,37 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="drop a recording from SITE's survey",
     )
     options.add_method(parser)
+    parser.add_argument(
+        "--search",
+        action="store_true",
+        help="tune the method's network by particle swarm; run it again to resume",
+    )
+    parser.add_argument(
+        "--cluster", metavar="ADDRESS", help="a Dask scheduler that runs the search's trials"
+    )
+    parser.add_argument(
+        "--adapt-heading",
+        action="store_true",
+        help="fit the heading network to this survey, if that helps on held-out walks",
+    )
     options.add_waypoints(parser)
     options.add_topic(parser)
 
 
 def run(args: Namespace, settings: Settings) -> None:
     check_replaceable(args.output)
-    survey, origin = read_all(args.recordings, args), None
+    _check_training(args, settings)
+    survey = [corrected(each, settings) for each in read_all(args.recordings, args)]
+    origin = None
     if args.update or args.remove or not survey:
         survey, origin = _updated(args.output, survey, args.remove), load_origin(args.output)
     print(f"Mapping {len(survey)} recording{'s' * (len(survey) != 1)}", flush=True)
-    site = build_site(survey, origin)
+    registration = register(survey, origin)
+    checkpoint = Path(f"{args.output.resolve()}.search.json") if args.search else None
+    site = _trained(site_of(registration), registration, args, settings, checkpoint)
     save_site(site, args.output)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
     area = len(site.field.surveyed()[0]) * site.field.cell_m**2
     print(
         f"  floors            {len(site.floors)}\n"
@@ -57,8 +90,40 @@ def run(args: Namespace, settings: Settings) -> None:
         f"  field detail      {site.texture.fine_m:.1f} m, in cells of {site.field.cell_m:.2f} m\n"
         f"  waypoint error    {site.gait.waypoint_sigma_m:.2f} m\n"
         f"  odometry scale    {site.gait.scale:.2f}\n"
+        f"  methods           {', '.join(site.methods(settings.published))}\n"
         f"Wrote {args.output}, with a picture in {PICTURE}"
     )
+
+
+def _check_training(args: Namespace, settings: Settings) -> None:
+    if args.search and settings.method not in NETWORKS:
+        raise MaglocError(f"--search tunes a network; give --method {' or '.join(NETWORKS)}")
+    if args.cluster is not None and not args.search:
+        raise MaglocError("--cluster runs a search's trials; give --search too")
+    if settings.method in NETWORKS:
+        require_torch(f"training {settings.method}")
+    if args.adapt_heading:
+        require_torch("adapting the heading")
+
+
+def _trained(
+    site: Site,
+    registration: Registration,
+    args: Namespace,
+    settings: Settings,
+    checkpoint: Path | None,
+) -> Site:
+    earlier, basis = load_trained(args.output)
+    if settings.method in FILTERS and not (earlier or args.adapt_heading):
+        return site
+    # These take a second to load.
+    from magloc_ros.training.search import workers
+    from magloc_ros.training.upkeep import Upkeep
+
+    same = basis == basis_of(registration.recordings, site.origin)
+    upkeep = Upkeep(site, registration, settings, earlier, same)
+    with workers(args.cluster) if args.search else nullcontext():
+        return replace(site, trained=upkeep.trained(args.adapt_heading, checkpoint))
 
 
 def _updated(site: Path, new: list[Recording], removed: list[str]) -> list[Recording]:

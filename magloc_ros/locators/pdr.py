@@ -10,6 +10,16 @@ from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
 
+def reckon(ekf: Ekf, stretch: Stretch, heading: Heading | None, site: Site) -> Ekf:
+    """After a stretch, with the heading from its middle."""
+    half_turn = (stretch.turn - stretch.yaw_bias * stretch.duration) / 2
+    ekf = ekf.turned(half_turn, stretch.turn_variance)
+    if heading:
+        ekf = ekf.heeding(heading, site.yaw_from_heading)
+    ekf = ekf.turned(half_turn, 0.0)
+    return ekf.moved(stretch.move, stretch.along_variance, stretch.across_variance)
+
+
 class DeadReckoning:
     def __init__(self, site: Site, settings: Settings) -> None:
         self._site = site
@@ -21,12 +31,7 @@ class DeadReckoning:
         return Belief(self._ekf.fix(stamp), self._state, self._floor)
 
     def update(self, stretch: Stretch, heading: Heading | None) -> Belief:
-        half_turn = (stretch.turn - stretch.yaw_bias * stretch.duration) / 2
-        ekf = self._ekf.turned(half_turn, stretch.turn_variance)
-        if heading:
-            ekf = ekf.heeding(heading, self._site.yaw_from_heading)
-        ekf = ekf.turned(half_turn, 0.0)
-        self._ekf = ekf.moved(stretch.move, stretch.along_variance, stretch.across_variance)
+        self._ekf = reckon(self._ekf, stretch, heading, self._site)
         return Belief(self._ekf.fix(stretch.stamp), self._state, self._floor)
 
     def observe(self, fix: Fix) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import Start
+from magloc_ros.settings.methods import FILTERS, METHODS, model_name
 from magloc_ros.site.character import Gait, Texture
 from magloc_ros.site.field_map import FieldMap
 
@@ -26,6 +27,21 @@ class Site:
     read_survey: Callable[[], Sequence[Recording]]  # tracking never needs it
     # What was trained on the survey: a subfolder's name, and the files in it.
     trained: Mapping[str, Mapping[str, bytes]] = dataclasses.field(default_factory=dict)
+
+    def methods(self, published: bool = False) -> list[str]:
+        """Those that need no training, and those that have had it."""
+        return [m for m in METHODS if m in FILTERS or model_name(m, published) in self.trained]
+
+    def model(self, method: str, published: bool) -> Mapping[str, bytes]:
+        """The files that were trained for a matcher."""
+        name = model_name(method, published)
+        if name not in self.trained:
+            config = " and the same --config" * (name != method)
+            raise MaglocError(
+                f"the site has no {name} model; add one with "
+                f"`magloc map -o SITE --method {method}`{config}"
+            )
+        return self.trained[name]
 
     def anywhere(self) -> Start:
         """A start that is as vague as the site is large."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import logging
 import math
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -23,6 +24,7 @@ from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.site.character import Gait, Texture
 from magloc_ros.site.field_map import FieldMap
 from magloc_ros.site.site import Site
+from magloc_ros.site.trained import StoredTrained, Trained, write_trained
 
 FORMAT = 1
 MAPPER = 1  # raise it when what is derived changes its meaning; old sites are then rebuilt
@@ -44,11 +46,12 @@ def save_site(site: Site, path: Path) -> None:
     check_replaceable(path)
     with replacing_folder(path) as draft:
         if path.is_dir():
+            ours = _OURS | set(load_trained(path)[0])
             shutil.copytree(
                 path,
                 draft,
                 True,
-                lambda at, _: _OURS if Path(at) == path else (),
+                lambda at, _: ours if Path(at) == path else (),
                 dirs_exist_ok=True,
             )
         (draft / "survey").mkdir()
@@ -60,6 +63,7 @@ def save_site(site: Site, path: Path) -> None:
                 draft / "survey" / f"{number}.npz",
                 mag=recording.mag, imu=recording.imu, odom=recording.odom,
                 waypoints=marks.rows, floors=np.array(marks.floors), geographic=marks.geographic,
+                lever_m=recording.lever_m,
             )  # fmt: skip
         field = site.field
         np.savez(draft / "field" / "map.npz", index=field.index, tiles=field.tiles)
@@ -71,6 +75,8 @@ def save_site(site: Site, path: Path) -> None:
             "north": site.north,
             "survey": [Path(recording.name).name for recording in survey],
             "models": _models(),
+            "basis": basis_of(survey, site.origin),
+            "trained": write_trained(site.trained, draft),
             "gait": asdict(site.gait),
             "field": {
                 "texture": asdict(site.texture),
@@ -92,8 +98,8 @@ def load_site(path: Path) -> Site:
             from magloc_ros.site.build import build_site
 
             logging.getLogger(__name__).warning(
-                "%s was built with other models, so it is rebuilt in memory; "
-                "`magloc map -o %s` does that once and for all", path, path,
+                "%s was built with other models, so it is rebuilt in memory, without what was "
+                "trained on it; `magloc map -o %s` rebuilds all of it for good", path, path,
             )  # fmt: skip
             return build_site(load_survey(path), load_origin(path))
         field = manifest["field"]
@@ -112,7 +118,27 @@ def load_site(path: Path) -> Site:
             offset_sigma_ut=_number(field["offset_sigma_ut"]),
             field=field_map,
             read_survey=lambda: load_survey(path),
+            trained=StoredTrained(path, manifest["trained"]),
         )
+
+
+def load_trained(path: Path) -> tuple[Trained, str]:
+    """What a site has had trained, and on which basis; nothing if there is no readable site."""
+    try:
+        with _reading(path) as manifest:
+            return StoredTrained(path, manifest["trained"]), manifest["basis"]
+    except MaglocError:
+        return {}, ""
+
+
+def basis_of(survey: Sequence[Recording], origin: tuple[float, float] | None) -> str:
+    """A hash of all that training depends on."""
+    digest = hashlib.sha256(json.dumps([_models(), origin]).encode())
+    for each in survey:
+        digest.update(json.dumps(each.waypoints.floors).encode())
+        for table in (each.mag, each.imu, each.odom, each.waypoints.rows, complex(each.lever_m)):
+            digest.update(np.asarray(table).tobytes())
+    return digest.hexdigest()
 
 
 def load_survey(path: Path) -> list[Recording]:
@@ -123,7 +149,9 @@ def load_survey(path: Path) -> list[Recording]:
             with np.load(path / "survey" / f"{number}.npz") as saved:
                 floors, geographic = tuple(saved["floors"].tolist()), bool(saved["geographic"])
                 marks = Waypoints(saved["waypoints"], floors, geographic)
-                survey.append(Recording(name, saved["mag"], saved["imu"], saved["odom"], marks))
+                mag, imu, odom = saved["mag"], saved["imu"], saved["odom"]
+                lever_m = complex(saved["lever_m"])
+                survey.append(Recording(name, mag, imu, odom, marks, lever_m, corrected=True))
     return survey
 
 

@@ -1,0 +1,141 @@
+"""The locator behind every matcher: a model names places, and the motion picks among them."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from magloc_ros.ekf import UNKNOWN_YAW_VARIANCE, Ekf
+from magloc_ros.locators.locator import Belief, Insight
+from magloc_ros.locators.model import Model
+from magloc_ros.locators.pdr import reckon
+from magloc_ros.locators.places import WILD, Places
+from magloc_ros.locators.windows import Windows
+from magloc_ros.motion.stretches import Stretch
+from magloc_ros.samples import Fix, Heading, Start, State
+from magloc_ros.settings import Settings
+from magloc_ros.site.field_map import SURVEYED
+from magloc_ros.site.site import Site
+
+# Evidence is in nats: how much better than chance the answers agree with a track.
+TRUST = 10.0  # the most that good tracking saves up
+PROOF = 15.0  # what a rival needs to take over, once the track has no trust left
+WIDEST_SCALES = 2.0  # a track less sure than this many of the field's fine scales is lost
+SURPRISE = 9.0  # a fix is made vague enough to lie this near, so that no EKF's gate splits on it
+SHOWN = 200
+
+
+class Track:
+    """One account of where the device has been."""
+
+    def __init__(self, site: Site, start: Start, floors: list[int], trust: float) -> None:
+        self._site, self.trust = site, trust
+        self.ekf = Ekf.starting(start, site.gait)
+        self._floor_evidence = np.full(len(site.floors), -np.inf)
+        self._floor_evidence[floors] = 0.0
+
+    @property
+    def floor(self) -> int:
+        return int(self._floor_evidence.argmax())
+
+    def match(self, places: Places, stretch: Stretch, cell_m: float) -> Fix:
+        site, prior = self._site, self.ekf.fix(stretch.stamp)
+        at = complex(prior.x, prior.y)
+        odds = places.odds(at, prior.covariance[:2, :2], len(site.floors))
+        news = min(abs(stretch.move) / site.texture.fine_m, 1.0)  # windows overlap
+        self._floor_evidence += news * np.log(odds)
+        evidence = news * math.log(odds[self.floor])
+        if evidence < 0:  # no model knows unsurveyed ground, so there it may well disagree
+            evidence *= float(site.field.at(np.array([at]), self.floor)[0, SURVEYED])
+        self.trust = max(self.trust + evidence, -TRUST)
+
+        position, spread = places.near(prior, self.floor, cell_m)
+        sound = max(1 - WILD / odds[self.floor], 0.03)  # the chance that the answer is not wild
+        covariance = np.diag([0.0, 0.0, UNKNOWN_YAW_VARIANCE])
+        covariance[:2, :2] = spread / sound**2
+        fix = Fix(stretch.stamp, position.real, position.imag, prior.yaw, covariance)
+        covariance[:2, :2] *= max(self.ekf.surprise(fix) / SURPRISE, 1.0)
+        self.ekf = self.ekf.matched(fix, site.texture)
+        return fix
+
+
+class Matcher:
+    """A track that the fixes follow, and a rival that begins wherever the model points."""
+
+    def __init__(self, site: Site, settings: Settings) -> None:
+        self._site, self._floors = site, site.floors_named(settings.floor)
+        self._model = Model.read(site.model(settings.method, settings.published))
+        self._windows = Windows(self._model.recipe)
+        self._anywhere = site.anywhere()
+        self.listen = self._windows.listen
+
+    def begin(self, stamp: float, start: Start | None) -> Belief:
+        self._windows.clear()
+        self._found = start is not None
+        self._track = Track(self._site, start or self._anywhere, self._floors, TRUST * self._found)
+        self._rival: Track | None = None
+        self._places: Places | None = None
+        self._fix = self._track.ekf.fix(stamp)
+        return self._belief()
+
+    def update(self, stretch: Stretch, heading: Heading | None) -> Belief:
+        for track in filter(None, (self._track, self._rival)):
+            track.ekf = reckon(track.ekf, stretch, heading, self._site)
+        window = self._windows.update(stretch)
+        if window is None:
+            self._fix = self._fix._replace(stamp=stretch.stamp)
+            if stretch.move:
+                self._fix = self._vague(self._track.ekf.fix(stretch.stamp))
+            self._track.ekf = self._track.ekf.matched(self._fix, self._site.texture)
+            return self._belief()
+        self._places = places = self._model.places(self._model.scores(window))
+        self._fix = self._track.match(places, stretch, self._model.cells.side_m)
+        self._track.trust = min(self._track.trust, TRUST * self._found)
+        self._rival = rival = self._advanced_rival(places, stretch, heading)
+        if rival.trust > PROOF and self._track.trust <= 0:
+            self._track, self._rival, self._found = rival, None, True
+            self._fix = rival.ekf.fix(stretch.stamp)
+            return self._belief()._replace(started_over=True)
+        if not self._found:
+            self._fix = self._vague(rival.ekf.fix(stretch.stamp))
+        return self._belief()
+
+    def observe(self, fix: Fix) -> None:
+        for track in filter(None, (self._track, self._rival)):
+            track.ekf = track.ekf.measured(fix)
+
+    def insight(self) -> Insight:
+        if not (places := self._places):
+            return Insight()
+        shares = places.weight.mean(axis=0).cumsum()[:-1]
+        at = places.position[np.searchsorted(shares, (np.arange(SHOWN) + 0.5) / SHOWN)]
+        return Insight(np.column_stack([at.real, at.imag, np.full(SHOWN, self._fix.yaw)]))
+
+    def _advanced_rival(self, places: Places, stretch: Stretch, heading: Heading | None) -> Track:
+        cell_m = self._model.cells.side_m
+        if rival := self._rival:
+            rival.match(places, stretch, cell_m)
+            # While the track is trusted, a rival is only following it, and proves nothing.
+            rival.trust = min(rival.trust, PROOF / 2 if self._track.trust > 0 else np.inf)
+            if rival.trust > 0:
+                return rival
+        at, floor = places.best()
+        start = Start(at.real, at.imag, position_sigma=math.sqrt(places.variance + cell_m**2))
+        rival = Track(self._site, start, [floor], 0.0)
+        if heading:
+            rival.ekf = rival.ekf.heeding(heading, self._site.yaw_from_heading)
+        return rival
+
+    def _vague(self, fix: Fix) -> Fix:
+        """A best guess that counts for next to nothing."""
+        variance = (self._anywhere.position_sigma or 0.0) ** 2
+        return fix._replace(covariance=fix.covariance + np.diag([variance, variance, 0.0]))
+
+    def _belief(self) -> Belief:
+        track = self._track
+        spread_m = math.sqrt(np.trace(track.ekf.covariance[:2, :2]))
+        sure = track.trust > 0 and spread_m < WIDEST_SCALES * self._site.texture.fine_m
+        if not self._found:
+            return Belief(self._fix, State.SEARCHING, (self._rival or track).floor)
+        return Belief(self._fix, State.TRACKING if sure else State.LOST, track.floor)

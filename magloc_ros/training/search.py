@@ -1,0 +1,98 @@
+"""Searches a network's hidden units, learning rate and regularisation."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from joblib import cpu_count, parallel_config
+
+from magloc_ros.errors import MaglocError
+from magloc_ros.locators.recipe import Recipe
+from magloc_ros.samples import Array
+from magloc_ros.site.store import basis_of
+from magloc_ros.training.course import Course
+from magloc_ros.training.lessons import Lessons
+from magloc_ros.training.matchers import FEWEST_JUDGED, fitness
+from magloc_ros.training.swarm import PARTICLES, Checkpoint, minimise
+
+HISTORY = "search.json"
+LOW, HIGH = np.log([32, 1e-3, 1e-4]), np.log([160, 3e-2, 0.3])
+TRIAL_SHARE = 0.15  # of a full training
+ENOUGH_SCALES = 0.1  # of the field's fine scale; a survey's labels are hardly better
+
+
+@dataclass(frozen=True)
+class _Fitness:
+    recipe: Recipe
+    kept: Course
+    held: Lessons
+
+    def __call__(self, position: Array) -> float:
+        return fitness(_placed(self.recipe, position), self.kept, self.held)
+
+
+def search(course: Course, recipe: Recipe, checkpoint: Path | None = None) -> tuple[Recipe, bytes]:
+    """The best recipe, and the search's history as JSON. The given recipe is among those tried."""
+    kept, held = course.split()
+    recordings = course.registration.recordings
+    if len(held.walk) < FEWEST_JUDGED:
+        raise MaglocError(
+            f"{recordings[0].name}: a search is judged on a walk that repeats others' ground, "
+            "and the survey has none; walk the routes twice"
+        )
+    trial = replace(recipe, updates=max(round(TRIAL_SHARE * recipe.updates), 1))
+    # Workers need no raw samples, and may not be able to read the site.
+    light = replace(
+        kept,
+        site=replace(kept.site, read_survey=tuple, trained={}),
+        registration=kept.registration._replace(recordings=()),
+    )
+    given = np.log([recipe.hidden, recipe.learning_rate, max(recipe.regularisation, 1e-4)])
+    history = minimise(
+        _Fitness(trial, light, held),
+        (given - LOW) / (HIGH - LOW),
+        ENOUGH_SCALES * course.site.texture.fine_m,
+        recipe.seed,
+        Checkpoint(checkpoint, f"{basis_of(recordings, course.site.origin)} {trial}"),
+    )
+    rows = [
+        {"iteration": each.iteration, "particle": each.particle}
+        | _values(np.array(each.position))
+        | {"mean_error_m": each.fitness if each.fitness < 1e300 else None}
+        for each in history
+    ]
+    best = min(history, key=lambda each: each.fitness)
+    return _placed(recipe, np.array(best.position)), json.dumps(rows, indent=1).encode()
+
+
+@contextmanager
+def workers(cluster: str | None) -> Iterator[None]:
+    """Run joblib's jobs on this machine's cores, or on the Dask scheduler at an address."""
+    if cluster is None:
+        with parallel_config("loky", n_jobs=min(cpu_count(), PARTICLES)):
+            yield
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise MaglocError("a cluster needs Dask: pip install 'magloc_ros[cluster]'") from error
+    try:
+        client = Client(cluster, timeout=10)
+    except (OSError, ValueError) as error:
+        raise MaglocError(f"{cluster}: no Dask scheduler answers there ({error})") from error
+    with client, parallel_config("dask", n_jobs=-1):
+        yield
+
+
+def _values(position: Array) -> dict[str, float]:
+    hidden, rate, decay = np.exp(LOW + position * (HIGH - LOW)).tolist()
+    return {"hidden": round(hidden), "learning_rate": rate, "regularisation": decay}
+
+
+def _placed(recipe: Recipe, position: Array) -> Recipe:
+    return replace(recipe, **_values(position))  # type: ignore[arg-type]
