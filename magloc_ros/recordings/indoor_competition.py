@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from magloc_ros.recordings.files import opening
 from magloc_ros.recordings.recording import Recording, Waypoints
-from magloc_ros.recordings.tagged_log import opening, read_tagged
+from magloc_ros.recordings.tagged_log import read_tagged
 from magloc_ros.recordings.tidying import joined_imu, tidy_samples, tidy_waypoints
 
 _WIDTHS = {

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from magloc_ros.errors import MaglocError
-from magloc_ros.recordings import getsensordata, indoor_competition, plain
+from magloc_ros.recordings import getsensordata, indoor_competition, phyphox, plain, sensor_logger
+from magloc_ros.recordings.files import Source, files_in, opening, zipped_folder
+from magloc_ros.recordings.points import Point, is_points_table, read_points
 from magloc_ros.recordings.recording import Recording
-from magloc_ros.recordings.tagged_log import opening
 from magloc_ros.recordings.validation import validated
 
 _BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 _FORMATS = (
-    "a folder with mag.csv and imu.csv or odom.csv, a rosbag, "
-    "an Indoor Location Competition trace or a GetSensorData log"
+    "a folder with mag.csv and imu.csv or odom.csv, a rosbag, a Sensor Logger or phyphox export "
+    "as CSV, an Indoor Location Competition trace or a GetSensorData log"
 )
 
 
@@ -24,27 +25,44 @@ def read_recording(
 ) -> Recording:
     """Read and validate. Warnings go to the `magloc_ros.recordings` logger.
 
-    The table at `waypoints` replaces the recording's own. `topics` chooses among a bag's.
+    The table at `waypoints` replaces the recording's own, or names the places of its annotations.
+    `topics` chooses among a bag's.
     """
+    return validated(read_unchecked(path, waypoints, topics))
+
+
+def read_unchecked(path: Path, waypoints: Path | None, topics: Collection[str]) -> Recording:
     try:
-        recording = _read(path, topics, with_waypoints=waypoints is None)
-        if waypoints is not None:
-            recording = replace(recording, waypoints=plain.read_waypoints(waypoints))
+        if waypoints is None:
+            return _read(path, topics, {}, with_waypoints=True)
+        if is_points_table(waypoints):
+            recording = _read(path, topics, read_points(waypoints), with_waypoints=False)
             if not recording.waypoints:
-                raise MaglocError(f"{waypoints}: holds no waypoints")
+                raise MaglocError(f"{path}: has no annotation that names a point of {waypoints}")
+            return recording
+        if not (marks := plain.read_waypoints(waypoints)):
+            raise MaglocError(f"{waypoints}: holds no waypoints")
+        return replace(_read(path, topics, {}, with_waypoints=False), waypoints=marks)
     except OSError as error:
         raise MaglocError(f"{error.filename or path}: {error.strerror or error}") from error
-    return validated(recording)
 
 
-def _read(path: Path, topics: Collection[str], *, with_waypoints: bool) -> Recording:
+def _read(
+    path: Path, topics: Collection[str], points: Mapping[str, Point], *, with_waypoints: bool
+) -> Recording:
     if path.is_dir():
-        return _read_folder(path, topics, with_waypoints=with_waypoints)
+        if bag := _bag_in(path):
+            return _read_bag(bag, topics)
+        return _read_tables(str(path), path, points, with_waypoints=with_waypoints)
     if not path.stat().st_size:
         raise MaglocError(f"{path}: is empty")
     if path.suffix in _BAG_SUFFIXES:
         return _read_bag(path, topics)
-    if path.name.lower() in plain.FILE_NAMES:
+    if path.suffix.lower() == ".zip":
+        with zipped_folder(path) as folder:
+            return _read_tables(str(path), folder, points, with_waypoints=with_waypoints)
+    alone = {path.name.lower(): path}
+    if plain.FILE_NAMES & {*alone} or sensor_logger.is_export(alone) or phyphox.sensor_files(alone):
         raise MaglocError(f"{path}: is one table of a recording; name its folder instead")
     text = opening(path)
     if indoor_competition.is_trace(text):
@@ -54,23 +72,34 @@ def _read(path: Path, topics: Collection[str], *, with_waypoints: bool) -> Recor
     raise MaglocError(f"{path}: is not a recording; expected {_FORMATS} (text in UTF-8)")
 
 
-def _read_folder(folder: Path, topics: Collection[str], *, with_waypoints: bool) -> Recording:
-    files = sorted(folder.iterdir())
-    names = {file.name.lower() for file in files}
-    bags = [file for file in files if file.suffix in _BAG_SUFFIXES]
-    if "mag.csv" not in names:
-        if "metadata.yaml" in names:
-            return _read_bag(folder, topics)
-        if len(bags) == 1:
-            return _read_bag(bags[0], topics)
-        if bags:
-            raise MaglocError(
-                f"{folder}: holds {len(bags)} bag files and no metadata.yaml; name one"
-            )
-    if names & plain.FILE_NAMES:
-        return plain.read_plain(folder, with_waypoints=with_waypoints)
-    cause = "is not a recording" if files else "is empty"
-    raise MaglocError(f"{folder}: {cause}; expected {_FORMATS}")
+def _bag_in(folder: Path) -> Path | None:
+    names = files_in(folder)
+    if "mag.csv" in names:
+        return None
+    if "metadata.yaml" in names:
+        return folder
+    bags = [file for file in folder.iterdir() if file.suffix in _BAG_SUFFIXES]
+    if len(bags) > 1:
+        raise MaglocError(f"{folder}: holds {len(bags)} bag files and no metadata.yaml; name one")
+    return bags[0] if bags else None
+
+
+def _read_tables(
+    name: str, folder: Source, points: Mapping[str, Point], *, with_waypoints: bool
+) -> Recording:
+    files = files_in(folder)
+    if "mag.csv" not in files and sensor_logger.is_export(files):
+        recording = sensor_logger.read_export(name, files, points)
+    elif "mag.csv" not in files and phyphox.sensor_files(files):
+        recording = phyphox.read_export(name, files)
+    elif plain.FILE_NAMES & {*files}:
+        recording = plain.read_plain(name, files)
+    else:
+        cause = "is not a recording" if files else "is empty"
+        raise MaglocError(f"{name}: {cause}; expected {_FORMATS}")
+    if with_waypoints and "waypoints.csv" in files:
+        return replace(recording, waypoints=plain.read_waypoints(files["waypoints.csv"]))
+    return recording
 
 
 def _read_bag(path: Path, topics: Collection[str]) -> Recording:

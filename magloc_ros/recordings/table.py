@@ -5,14 +5,13 @@ from __future__ import annotations
 import csv
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
 from magloc_ros.errors import MaglocError
-from magloc_ros.recordings.limits import check_text_size
+from magloc_ros.recordings.files import Source, read_lines
 from magloc_ros.samples import Array
 
 _log = logging.getLogger(__name__)
@@ -22,16 +21,17 @@ _GROUPED_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
 
 
 class Table:
-    """The rows under the first line that names every column of one of `layouts`."""
+    """The rows under the first line that names every column of one of `layouts`.
 
-    def __init__(self, path: Path, *layouts: Sequence[str]) -> None:
-        check_text_size(path)
+    `rename` is given each name in lower case, for formats that spell one in several ways.
+    """
+
+    def __init__(
+        self, path: Source, *layouts: Sequence[str], rename: Callable[[str], str] = str
+    ) -> None:
         self._path = path
-        try:
-            lines = path.read_text(encoding="utf-8-sig").split("\n")
-        except UnicodeDecodeError as error:
-            raise MaglocError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from error
-        self._header_line, self._delimiter, self.names = _header(path, lines, layouts)
+        lines = read_lines(path)
+        self._header_line, self._delimiter, self.names = _header(path, lines, layouts, rename)
         self._lines = lines[self._header_line :]
         if self._lines and self._ends_cut_off():
             _log.warning("%s: left out line %d, which looks cut off", path, len(lines))
@@ -55,12 +55,29 @@ class Table:
         column = self._column(name)
         return tuple(" ".join(cells[column].split()) for _, cells in self._rows())
 
+    def free_text(self, name: str) -> Iterator[dict[str, str]]:
+        """Each row by column, where the one named may hold delimiters that were not quoted."""
+        at, after = self._column(name), len(self.names) - self._column(name) - 1
+        for _, cells in self._cells():
+            end = max(len(cells) - after, at + 1)
+            joined = [*cells[:at], self._delimiter.join(cells[at:end]), *cells[end:]]
+            yield dict.fromkeys(self.names, "") | dict(zip(self.names, joined, strict=False))
+
     def _column(self, name: str) -> int:
         if self.names.count(name) > 1:
             raise MaglocError(f"{self._path}: has more than one column named {name}")
         return self.names.index(name)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        width = len(self.names)
+        for line, cells in self._cells():
+            if len(cells) < width or "".join(cells[width:]).strip():
+                raise MaglocError(
+                    f"{self._path}: line {line} has {len(cells)} cells, but the header has {width}"
+                )
+            yield line, cells
+
+    def _cells(self) -> Iterator[tuple[int, list[str]]]:
         width = len(self.names)
         reader = csv.reader(
             (f"{line}\n" for line in self._lines), delimiter=self._delimiter, skipinitialspace=True
@@ -71,11 +88,6 @@ class Table:
                 # A full row that opens with "#" is no comment but a spreadsheet's #N/A or #REF!.
                 if not "".join(cells).strip() or (cells[0][:1] == "#" and len(cells) != width):
                     continue
-                if len(cells) < width or "".join(cells[width:]).strip():
-                    raise MaglocError(
-                        f"{self._path}: line {line} has {len(cells)} cells, "
-                        f"but the header has {width}"
-                    )
                 yield line, cells
         except csv.Error as error:
             raise MaglocError(f"{self._path}: is not a CSV table: {error}") from error
@@ -126,7 +138,7 @@ def _decimals(cell: str) -> int:
 
 
 def _header(
-    path: Path, lines: list[str], layouts: Sequence[Sequence[str]]
+    path: Source, lines: list[str], layouts: Sequence[Sequence[str]], rename: Callable[[str], str]
 ) -> tuple[int, str, list[str]]:
     """The header's line number, the delimiter, and the column names in lower case."""
     if not any(map(str.strip, lines)):
@@ -138,7 +150,7 @@ def _header(
             # numpy.savetxt puts "# " before its header.
             text = line[: csv.field_size_limit()].lstrip("# ").rstrip(f"{delimiter} ")
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
-            names = [cell.strip().lower() for cell in cells]
+            names = [rename(cell.strip().lower()) for cell in cells]
             if any(set(layout) <= set(names) for layout in layouts):
                 return number, delimiter, names
             if len(set(wanted) & set(names)) > len(set(wanted) & set(closest)):

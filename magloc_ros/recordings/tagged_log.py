@@ -5,28 +5,22 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
 from magloc_ros.errors import MaglocError
+from magloc_ros.recordings.files import open_leniently
 from magloc_ros.recordings.limits import check_text_size
 from magloc_ros.samples import Array
 
 _log = logging.getLogger(__name__)
 
 
-def opening(path: Path) -> str:
-    """Enough of a log to hold its header and first samples."""
-    with _open(path) as file:
-        return file.read(65_536)
-
-
 def read_tagged(path: Path, separator: str, tag_at: int, widths: Mapping[str, int]) -> list[Array]:
     """For each tag in `widths`, a table of that many leading numbers from each of its lines."""
     check_text_size(path)
     found: dict[str, list[float]] = {tag: [] for tag in widths}
-    with _open(path) as file:
+    with open_leniently(path) as file:
         for number, line in enumerate(file, start=1):
             cells = line.split(separator)
             if len(cells) <= tag_at or (tag := cells.pop(tag_at).strip()) not in widths:
@@ -43,8 +37,3 @@ def read_tagged(path: Path, separator: str, tag_at: int, widths: Mapping[str, in
                     f"{path}: line {number}: {tag} needs {width} numbers: {line.strip()[:80]!r}"
                 ) from None
     return [np.reshape(found[tag], (-1, width)) for tag, width in widths.items()]
-
-
-def _open(path: Path) -> TextIO:
-    # Radio names, which are skipped, may hold any bytes.
-    return path.open(encoding="utf-8-sig", errors="replace")

@@ -8,6 +8,7 @@ import numpy as np
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.recording import Waypoints
+from magloc_ros.recordings.validation import check_stamps
 from magloc_ros.samples import Array
 
 _log = logging.getLogger(__name__)
@@ -53,13 +54,28 @@ def joined_imu(acceleration: Array, rate: Array, name: str) -> Array:
     for sensor, rows in (("accelerometer", acceleration), ("gyroscope", rate)):
         if not len(rows):
             raise MaglocError(f"{name}: has no {sensor} samples; switch that sensor on")
-    t, gyro_t = acceleration[:, 0], rate[:, 0]
-    nearest = np.rint(np.interp(t, gyro_t, np.arange(len(rate)))).astype(int)
-    covered = abs(gyro_t[nearest] - t) <= _SAME_MOMENT_S
-    if covered.mean() < 0.5:
+        check_stamps(name, "IMU", rows)
+    imu = beside(acceleration, rate)
+    if len(imu) < len(acceleration) / 2:
         raise MaglocError(f"{name}: the gyroscope covers under half of the accelerometer's time")
-    rates = [np.interp(t, gyro_t, axis) for axis in rate[:, 1:].T]
-    return np.column_stack([acceleration, *rates]).compress(covered, axis=0)
+    return imu
+
+
+def beside(rows: Array, other: Array) -> Array:
+    """`rows`, with the columns of `other` interpolated, where `other` has a sample nearby."""
+    if not len(other):
+        return np.empty((0, rows.shape[1] + other.shape[1] - 1))
+    t, other_t = rows[:, 0], other[:, 0]
+    nearest = np.rint(np.interp(t, other_t, np.arange(len(other)))).astype(int)
+    columns = [np.interp(t, other_t, axis) for axis in other[:, 1:].T]
+    covered = abs(other_t[nearest] - t) <= _SAME_MOMENT_S
+    return np.column_stack([rows, *columns]).compress(covered, axis=0)
+
+
+def with_gravity(linear: Array, gravity: Array) -> Array:
+    """The whole acceleration, for loggers that report its two parts apart."""
+    both = beside(linear, gravity)
+    return np.column_stack([both[:, 0], both[:, 1:4] + both[:, 4:]])
 
 
 def _refuse_restarted_clock(rows: Array, source: str) -> None:

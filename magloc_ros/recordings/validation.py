@@ -14,12 +14,13 @@ from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.samples import Array
 
 FIELD_RANGE_UT = (5.0, 2000.0)  # wide enough for the offset of an uncalibrated magnetometer
-_USUAL_FIELD_UT = 150.0
-_GRAVITY_RANGE = (5.0, 16.0)  # real phones have logged whole walks at under 7 m/s²
-_GOOD_IMU_HZ = 20
-_MIN_HZ = {"IMU": 10, "magnetometer": 5, "odometry": 1}
+USUAL_FIELD_UT = 150.0
+_EARTH_FIELD_UT = 45.0
+GRAVITY_RANGE = (5.0, 16.0)  # real phones have logged whole walks at under 7 m/s²
+GOOD_IMU_HZ = 20
+MIN_HZ = {"IMU": 10, "magnetometer": 5, "odometry": 1}
 _MAX_HZ = 2500
-_RATE_TOLERANCE = 0.9
+RATE_TOLERANCE = 0.9
 _WAYPOINT_SLACK_S = 2.0
 
 _log = logging.getLogger(__name__)
@@ -56,17 +57,27 @@ def median_magnitude(vectors: Array) -> float:
     return float(np.median(_magnitudes(vectors)))
 
 
+def uprightness(acceleration: Array) -> Array:
+    """From 1 for a phone held in front of its user, to -1 for one turned over.
+
+    Flat or upright it is 0.7: the cosine between up and the diagonal of +y and +z.
+    """
+    lengths = np.maximum(_magnitudes(acceleration), 1e-9)
+    return np.asarray((acceleration[:, 1] + acceleration[:, 2]) / math.sqrt(2) / lengths)
+
+
 def _magnitudes(vectors: Array) -> Array:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
 
 
-def _check_stamps(name: str, sensor: str, table: Array) -> None:
+def check_stamps(name: str, sensor: str, table: Array) -> None:
     if len(table) < 2:
         raise MaglocError(f"{name}: the {sensor} has samples at only one time")
-    rate, lowest = rate_hz(table), _MIN_HZ[sensor]
-    if rate < _RATE_TOLERANCE * lowest:
+    rate, lowest = rate_hz(table), MIN_HZ[sensor]
+    if rate < RATE_TOLERANCE * lowest:
         raise MaglocError(
-            f"{name}: the {sensor} rate is {rate:.3g} Hz, below the limit of {lowest} Hz; "
+            f"{name}: the {sensor} rate is {rate:.3g} Hz (one sample in {1 / rate:.2g} s), "
+            f"below the limit of {lowest} Hz; "
             "record faster or, if time is in milliseconds or nanoseconds, convert it to seconds"
         )
     if rate > _MAX_HZ:
@@ -82,13 +93,13 @@ def _check_stamps(name: str, sensor: str, table: Array) -> None:
 
 
 def _check_imu(name: str, imu: Array) -> None:
-    _check_stamps(name, "IMU", imu)
+    check_stamps(name, "IMU", imu)
     typical = median_magnitude(imu[:, 1:4])
-    if not _GRAVITY_RANGE[0] <= typical <= _GRAVITY_RANGE[1]:
+    if not GRAVITY_RANGE[0] <= typical <= GRAVITY_RANGE[1]:
         # A walk without gravity also reads about 1, but in no steady direction.
         if 0.8 < typical < 1.25 and np.linalg.norm(imu[:, 1:4].mean(axis=0)) > 0.5:
             cause = "it seems to be in g; multiply it by 9.81"
-        elif typical < _GRAVITY_RANGE[0]:
+        elif typical < GRAVITY_RANGE[0]:
             cause = "it has no gravity; record the accelerometer, not linear acceleration"
         else:
             cause = "it must be in m/s²"
@@ -100,9 +111,9 @@ def _check_imu(name: str, imu: Array) -> None:
             f"{name}: the gyroscope reaches {rarely:.0f}, so it seems to be in degrees a second; "
             "convert it to rad/s"
         )
-    if (rate := rate_hz(imu)) < _RATE_TOLERANCE * _GOOD_IMU_HZ:
+    if (rate := rate_hz(imu)) < RATE_TOLERANCE * GOOD_IMU_HZ:
         _log.warning(
-            "%s: the IMU rate is %.0f Hz; steps may be missed below %d Hz", name, rate, _GOOD_IMU_HZ
+            "%s: the IMU rate is %.0f Hz; steps may be missed below %d Hz", name, rate, GOOD_IMU_HZ
         )
 
 
@@ -118,7 +129,7 @@ def _spare_imu(name: str, imu: Array) -> Array:
 
 
 def _check_odometry(name: str, odom: Array) -> None:
-    _check_stamps(name, "odometry", odom)
+    check_stamps(name, "odometry", odom)
     # An unwrapped yaw may be large too, but only one in degrees also spins implausibly fast.
     turns = np.angle(np.exp(1j * np.diff(odom[:, 3])))
     spinning = abs(turns) / np.diff(odom[:, 0]) > 15
@@ -127,7 +138,7 @@ def _check_odometry(name: str, odom: Array) -> None:
 
 
 def _check_field(name: str, mag: Array) -> None:
-    _check_stamps(name, "magnetometer", mag)
+    check_stamps(name, "magnetometer", mag)
     typical = median_magnitude(mag[:, 1:])
     finding = f"{name}: the magnetic field is about {typical:.3g} µT, and the Earth's is 25 to 65"
     if not FIELD_RANGE_UT[0] <= typical <= FIELD_RANGE_UT[1]:
@@ -135,8 +146,13 @@ def _check_field(name: str, mag: Array) -> None:
             f"{finding}; check its unit: tables hold microtesla and bags tesla "
             "(1 µT is 1e-6 tesla, 0.01 gauss or 1000 nanotesla)"
         )
-    if typical > _USUAL_FIELD_UT:
-        _log.warning("%s; calibrate the magnetometer, or convert from milligauss", finding)
+    if typical > USUAL_FIELD_UT:
+        _log.warning(
+            "%s, so it has an offset of about %.0f µT; calibrate the magnetometer with "
+            "`magloc calibrate`, or convert from milligauss",
+            finding,
+            round(typical - _EARTH_FIELD_UT, -2),
+        )
 
 
 def _check_overlap(name: str, mag: Array, sensor: str, motion: Array) -> None:
