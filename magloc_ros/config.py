@@ -32,15 +32,21 @@ def load_settings(path: Path | None) -> Settings:
 
 
 def save_settings(settings: Settings, path: Path) -> None:
-    """Write a commented ROS parameter file."""
+    path.write_text(settings_text(settings), encoding="utf-8")
+
+
+def settings_text(settings: Settings, defaults_too: bool = True) -> str:
+    """A commented ROS parameter file."""
     lines = ["/**:", f"  {_SECTION}:"]
     for setting in fields(settings):
+        if not defaults_too and getattr(settings, setting.name) == setting.default:
+            continue
         lines.append(f"    # {setting.metadata['description']}")
         if allowed := allowed_values(setting):
             lines.append(f"    # Allowed: {allowed}.")
         value = json.dumps(getattr(settings, setting.name), ensure_ascii=False)
         lines += [f"    {parameter_name(setting)}: {value}", ""]
-    path.write_text("\n".join(lines), encoding="utf-8")
+    return "\n".join(lines)
 
 
 def is_setting(parameter: str) -> bool:

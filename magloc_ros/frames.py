@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from magloc_ros.samples import Array
+from magloc_ros.samples import Array, Mounts
+
+# Where a recording's mounts are written. A sensor with none stays in `imu_link`, REP-145's default.
+MOUNTED_FRAMES = ("imu_mount", "mag_mount")
 
 
 def rotation_about(axis: int, angles: Any) -> Array:
@@ -68,6 +71,10 @@ class FrameTree:
         if common is None:
             return None
         return np.linalg.inv(self._up_to(common, target)) @ self._up_to(common, source)
+
+    def mounts(self, base: str, imu: str | None, mag: str | None) -> Mounts:
+        """Drivers with no mount to tell of often name the base, so that counts as none."""
+        return Mounts(*(self.lookup(base, f) if f and f != base else None for f in (imu, mag)))
 
     def _up_to(self, ancestor: str, frame: str) -> Array:
         matrix = np.eye(4)

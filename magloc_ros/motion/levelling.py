@@ -56,7 +56,7 @@ class Levelling:
         self.consumes = (Odometry if wheeled else Imu, *[Mag] * with_field)
         self._imu, self._wheels = AttitudeFilter(), WheelAttitude()
         self._attitudes: deque[Attitude] = deque()
-        self._fields: deque[Mag] = deque()
+        self._fields: deque[Mag] = deque(maxlen=8192)
 
     def update(self, sample: Imu | Mag | Odometry) -> list[Attitude | LevelField]:
         attitudes, fields = self._attitudes, self._fields
@@ -75,6 +75,8 @@ class Levelling:
             done.append(new)
             if new.stamp - attitudes[0].stamp > MAX_WAIT_S:
                 attitudes.popleft()
+            while fields and fields[0].stamp > new.stamp + 2 * MAX_WAIT_S:
+                fields.popleft()  # on another clock, and in the way of those behind it
         while fields and attitudes and fields[0].stamp <= attitudes[-1].stamp:
             stamp, (x, y, z) = fields.popleft()
             while len(attitudes) > 1 and attitudes[0].stamp + attitudes[1].stamp < 2 * stamp:

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from magloc_ros.motion.attitude import Attitude
+from magloc_ros.geometry import wrap
+from magloc_ros.motion.attitude import GAP_S, Attitude
 from magloc_ros.motion.levelling import FIELD_WAIT_S, LevelField
-from magloc_ros.motion.odometry import move_between
+from magloc_ros.motion.odometry import WHEEL_GAP_S, move_between, unseen_variance
 from magloc_ros.samples import Array, Odometry
 
-WHEEL_STRETCH_M = 0.1
+WHEEL_STRETCH_M, WHEEL_STRETCH_RAD = 0.1, 0.3
 STANDING_VARIANCE = {False: 0.04**2, True: 0.001**2}  # m², by whether it is wheeled
 FIELD_WINDOW_S = 1.0  # older samples are from standing, not from this stretch
 STANDING_S = 1.5  # with no move for twice this, a stretch of this length is cut anyway
@@ -47,8 +48,8 @@ class Stretches:
     consumes = (Attitude, LevelField, Odometry)
     produces = (Stretch,)
 
-    def __init__(self, wheeled: bool) -> None:
-        self._wheeled = wheeled
+    def __init__(self, wheeled: bool, lever_m: complex = 0j) -> None:
+        self._wheeled, self._lever_m = wheeled, lever_m
         self._attitudes: deque[Attitude] = deque(maxlen=1024)
         self._fields: deque[LevelField] = deque(maxlen=2048)
         self._waiting: deque[Odometry] = deque(maxlen=1024)
@@ -90,14 +91,22 @@ class Stretches:
         return self._cut(due, None)
 
     def _cut(self, stamp: float, odometry: Odometry | None) -> Stretch:
-        attitudes = self._attitudes
+        attitudes, gap_s = self._attitudes, 0.0
         while len(attitudes) > 1 and attitudes[1].stamp <= stamp + 1e-4:
-            attitudes.popleft()
+            before = attitudes.popleft()
+            gap_s = max(gap_s, attitudes[0].stamp - before.stamp)
         now = attitudes[0]
         then, self._end = self._end or now, now
         move = (0j, STANDING_VARIANCE[self._wheeled], STANDING_VARIANCE[self._wheeled])
         if odometry:
             move, self._used = move_between(self._used, odometry, self._wheeled), odometry
+        field_ut, from_device = self._mean_field(
+            max(stamp - FIELD_WINDOW_S, then.stamp), stamp, now.yaw
+        )
+        if gap_s > (WHEEL_GAP_S if self._wheeled else GAP_S):
+            field_ut = np.full(3, np.nan)  # it is from one end of the move, not its middle
+            unseen = 0.0 if self._wheeled else unseen_variance(gap_s)
+            move = move[0], move[1] + unseen, move[2] + unseen
         return Stretch(
             now.stamp,
             now.stamp - then.stamp,
@@ -106,7 +115,9 @@ class Stretches:
             now.yaw_variance - then.yaw_variance,
             now.yaw_bias,
             now.yaw_bias_variance,
-            *self._mean_field(max(stamp - FIELD_WINDOW_S, then.stamp), stamp, now.yaw),
+            field_ut,
+            from_device,
+            self._lever_m,
         )
 
     def _mean_field(self, since: float, until: float, yaw: float) -> tuple[Array, Array]:
@@ -124,4 +135,5 @@ class Stretches:
 
 
 def _far_apart(a: Odometry, b: Odometry) -> bool:
-    return math.hypot(a.x - b.x, a.y - b.y) >= WHEEL_STRETCH_M
+    turned = abs(wrap(a.yaw - b.yaw)) >= WHEEL_STRETCH_RAD
+    return turned or math.hypot(a.x - b.x, a.y - b.y) >= WHEEL_STRETCH_M

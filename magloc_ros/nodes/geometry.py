@@ -30,11 +30,6 @@ def to_header(stamp: float, frame: str) -> Header:
     return Header(stamp=to_time(stamp), frame_id=frame)
 
 
-def yaw_of(q: Quaternion) -> float:
-    """The direction of the x axis, for a quaternion of any length."""
-    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
-
-
 def set_yaw(q: Quaternion, yaw: float) -> None:
     q.z, q.w = math.sin(yaw / 2), math.cos(yaw / 2)
 

@@ -12,6 +12,7 @@ from sensor_msgs.msg import Imu as ImuMessage
 from sensor_msgs.msg import MagneticField
 
 from magloc_ros.errors import MaglocError
+from magloc_ros.frames import frame_name, yaw_of
 from magloc_ros.nodes.geometry import (
     UNESTIMATED_VARIANCE,
     full_covariance,
@@ -21,24 +22,46 @@ from magloc_ros.nodes.geometry import (
     set_yaw,
     to_header,
     turn,
-    yaw_of,
 )
-from magloc_ros.samples import Array, Fix, Heading, Imu, Mag, Odometry, Pose, Start, State, Status
+from magloc_ros.samples import (
+    Array,
+    Fix,
+    Heading,
+    Imu,
+    Mag,
+    Odometry,
+    OutsideFix,
+    Pose,
+    Start,
+    State,
+    Status,
+)
 from magloc_ros.settings import Settings
 
 _UT_PER_TESLA = 1e6
-_SENSOR_FRAME = "imu_link"  # REP-145's default
+_UNKNOWN_TWIST_VARIANCE = 1e6
 _ABSENT = -1.0  # as the first element of a covariance
 _UNIFORM_YAW_VARIANCE = math.pi**2 / 3
 
 
+def sensor_frame(settings: Settings, name: str = "imu_link") -> str:
+    """REP-145's default, with the base frame's prefix."""
+    prefix, slash, _ = settings.base_frame_id.rpartition("/")
+    return prefix + slash + name
+
+
 def read_imu(message: ImuMessage) -> Imu:
+    if _ABSENT in (
+        message.linear_acceleration_covariance[0],
+        message.angular_velocity_covariance[0],
+    ):
+        raise MaglocError("a covariance of -1 says that the acceleration or the rate is absent")
     a, w = message.linear_acceleration, message.angular_velocity
     return Imu(seconds(message.header.stamp), (a.x, a.y, a.z), (w.x, w.y, w.z))
 
 
 def write_imu(imu: Imu, settings: Settings) -> ImuMessage:
-    message = ImuMessage(header=to_header(imu.stamp, _SENSOR_FRAME))
+    message = ImuMessage(header=to_header(imu.stamp, sensor_frame(settings)))
     message.orientation_covariance[0] = _ABSENT
     set_numbers(message.linear_acceleration, *imu.acceleration)
     set_numbers(message.angular_velocity, *imu.rate)
@@ -52,13 +75,15 @@ def read_mag(message: MagneticField) -> Mag:
 
 
 def write_mag(mag: Mag, settings: Settings) -> MagneticField:
-    message = MagneticField(header=to_header(mag.stamp, _SENSOR_FRAME))
+    message = MagneticField(header=to_header(mag.stamp, sensor_frame(settings)))
     set_numbers(message.magnetic_field, *(value / _UT_PER_TESLA for value in mag.field_ut))
     return message
 
 
 def read_wheels(message: OdometryMessage) -> Odometry:
     """Drivers give a running total or a constant as the covariance, never that of one move."""
+    if not _has_rotation(message.pose):
+        raise MaglocError("the orientation is a zero quaternion")
     return Odometry(seconds(message.header.stamp), *_read_planar(message.pose))
 
 
@@ -115,15 +140,30 @@ def write_pose(pose: Fix | Pose, settings: Settings) -> PoseWithCovarianceStampe
     return message
 
 
+def write_map_odometry(pose: Pose, settings: Settings, base_frame: str) -> OdometryMessage:
+    stamped = write_pose(pose, settings)
+    message = OdometryMessage(header=stamped.header, child_frame_id=base_frame, pose=stamped.pose)
+    message.twist.covariance[::7] = _UNKNOWN_TWIST_VARIANCE
+    return message
+
+
+def read_outside_fix(message: PoseWithCovarianceStamped, frame: str) -> OutsideFix:
+    _require_frame(message, frame)
+    stamp, x, y, _, covariance = read_fix(message)
+    return OutsideFix(stamp, x, y, covariance[:2, :2])
+
+
+def write_outside_fix(fix: OutsideFix, settings: Settings) -> PoseWithCovarianceStamped:
+    return write_pose(fix.as_fix(), settings)
+
+
 def read_start(message: PoseWithCovarianceStamped, settings: Settings) -> Start:
-    frame = message.header.frame_id.removeprefix("/")
-    if frame != settings.global_frame_id:
-        raise MaglocError(f"its frame is {frame!r}, not {settings.global_frame_id!r}")
+    _require_frame(message, settings.global_frame_id)
     _, x, y, yaw, covariance = read_fix(message)
-    if not np.isfinite([x, y, yaw, *covariance.diagonal()]).all():
+    rotated = _has_rotation(message.pose)
+    if not np.isfinite([x, y, yaw if rotated else 0.0, *covariance.diagonal()]).all():
         raise MaglocError("it holds NaN or infinity")
-    q = message.pose.pose.orientation
-    has_yaw = any((q.x, q.y, q.z, q.w)) and covariance[2, 2] < _UNIFORM_YAW_VARIANCE
+    has_yaw = rotated and covariance[2, 2] < _UNIFORM_YAW_VARIANCE
     return _with_spread(Start(x, y, yaw if has_yaw else None), covariance)
 
 
@@ -160,12 +200,22 @@ def level_of(state: State) -> bytes:
     return levels[state]
 
 
+def _require_frame(message: PoseWithCovarianceStamped, wanted: str) -> None:
+    if (frame := frame_name(message.header.frame_id)) != wanted:
+        raise MaglocError(f"its frame is {frame!r}, not {wanted!r}")
+
+
+def _has_rotation(field: PoseWithCovariance) -> bool:
+    q = field.pose.orientation
+    return any((q.x, q.y, q.z, q.w))
+
+
 def _with_spread(start: Start, covariance: Array) -> Start:
     """A variance of 0 or -1 is unknown, and leaves the default."""
     var_x, var_y, var_yaw = covariance.diagonal().tolist()
     if max(var_x, var_y) > 0:
-        start = start._replace(position_sigma=math.sqrt(max(var_x, var_y)))
-    return start._replace(yaw_sigma=math.sqrt(var_yaw)) if var_yaw > 0 else start
+        start = start._replace(position_sigma=min(math.sqrt(max(var_x, var_y)), 1e3))
+    return start._replace(yaw_sigma=min(math.sqrt(var_yaw), math.pi)) if var_yaw > 0 else start
 
 
 def _read_planar(field: PoseWithCovariance) -> tuple[float, float, float]:

@@ -8,22 +8,27 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from geometry_msgs.msg import PoseWithCovarianceStamped
+from nav_msgs.msg import Odometry as OdometryMessage
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from std_srvs.srv import Empty
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.localizer import Localizer
 from magloc_ros.nodes.diagnostics import Diagnostics
-from magloc_ros.nodes.messages import read_start
+from magloc_ros.nodes.geometry import seconds
+from magloc_ros.nodes.messages import write_map_odometry
+from magloc_ros.nodes.mounting import Mounting
 from magloc_ros.nodes.pacing import Echo
 from magloc_ros.nodes.parameters import declare_settings, declare_site
-from magloc_ros.nodes.topics import Topic, best_effort, topics
+from magloc_ros.nodes.starts import Handover, Starts
+from magloc_ros.nodes.topics import Topic, topics
 from magloc_ros.nodes.trail import Trail
-from magloc_ros.samples import Pose, Search, Start, State, Status
+from magloc_ros.nodes.views import Views
+from magloc_ros.samples import Imu, Mag, Odometry, OutsideFix, Pose, Start, State, Status
 from magloc_ros.settings import Settings
+from magloc_ros.site.site import Site
 from magloc_ros.site.store import load_site
+from magloc_ros.site.transfer import WALKERS_SITE, mismatch
 
 
 class LocalizerNode:
@@ -31,86 +36,119 @@ class LocalizerNode:
         self, node: Node, stages: Collection[str], defaults: Settings, site_path: Path | None
     ) -> None:
         self._node = node
-        self._settings = declare_settings(node, defaults)
+        self._settings = settings = declare_settings(node, defaults)
         site_path = declare_site(node, site_path)
         if site_path is None and {"locator", "fusion"} & set(stages):
             raise MaglocError("the site parameter is missing: add --ros-args -p site:=FOLDER")
         site = load_site(site_path) if site_path else None
-        wheeled = site is not None and site.wheeled
-        self._localizer = Localizer(site, self._settings, stages)
+        self._localizer = localizer = Localizer(site, settings, stages, self._on_fault)
+        self._topics = topics(localizer.wheeled, settings.global_frame_id)
+        self._mounting = Mounting(node, settings, localizer.mount)
+        self._unstamped: set[type] = set()
+        self._handover: Handover | None = None
         # Poses lag a status, so a node with both would seem to waver if it reported both.
-        self._reported = Status if Status in self._localizer.produces else Pose
+        self._reported = Status if Status in localizer.produces else Pose
         # Timers on ROS time would stand still while a simulated clock does.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._every_second = partial(node.create_timer, 1.0, clock=steady)
-        self._advertise(wheeled)
-        self._subscribe(wheeled)
-        if Start in self._localizer.consumes:
-            self._take_starts()
-        Echo(node, self._diagnostics.arrivals.total)
-
-    def _advertise(self, wheeled: bool) -> None:
         self._publishers = {
-            kind: topics(wheeled)[kind].advertise(self._node, self._settings)
-            for kind in self._localizer.produces
+            kind: self._topics[kind].advertise(node, settings) for kind in localizer.produces
         }
         self._pose_readers: list[Callable[[Pose], None]] = []
-        if Pose not in self._publishers:
-            return
-        trail = Trail(self._node, self._settings.global_frame_id)
-        self._pose_readers.append(trail.add)
+        self._subscribe()
+        if Pose in localizer.produces:
+            self._serve_poses()
+        if site and Start in localizer.consumes:
+            self._serve_locator(site)
+        Echo(node, self._diagnostics.arrivals.total)
+
+    def _subscribe(self) -> None:
+        node, settings, consumed = self._node, self._settings, self._localizer.consumes
+        inputs = {kind: topic for kind, topic in self._topics.items() if kind in consumed}
+        self._diagnostics = Diagnostics(node, inputs.values(), patient=settings.reliable_sensors)
+        self._every_second(self._diagnostics.publish)
+        if consumed & {Imu, Mag}:
+            self._mounting.listen(self._diagnostics.fault)
+            self._diagnostics.details.append(self._mounting.details)
+        for kind, topic in inputs.items():
+            topic.subscribe(node, settings, partial(self._on_message, kind, topic))
+
+    def _serve_poses(self) -> None:
+        node, settings = self._node, self._settings
+        trail = Trail(node, settings.global_frame_id)
         self._every_second(trail.publish)
-        if self._settings.tf_broadcast and find_spec("tf2_msgs"):
+        self._odometry = node.create_publisher(OdometryMessage, "magloc/odometry", 10)
+        self._pose_readers += [trail.add, self._publish_odometry]
+        if Start not in self._localizer.consumes:
+            self._handover = Handover(node, settings)
+            self._pose_readers.append(self._handover.add)
+        if settings.tf_broadcast and find_spec("tf2_msgs"):
             from magloc_ros.nodes.transforms import Transforms
 
-            self._pose_readers.append(Transforms(self._node, self._settings, wheeled).publish)
-        elif self._settings.tf_broadcast:
-            self._node.get_logger().warning("tf2_msgs is not installed, so nothing goes to /tf")
+            transforms = Transforms(node, settings, self._mounting, self._localizer.wheeled)
+            self._pose_readers.append(transforms.publish)
+        elif settings.tf_broadcast:
+            node.get_logger().warning("tf2_msgs is not installed, so nothing goes to /tf")
 
-    def _subscribe(self, wheeled: bool) -> None:
-        consumed = self._localizer.consumes
-        inputs = [topic for kind, topic in topics(wheeled).items() if kind in consumed]
-        self._diagnostics = Diagnostics(self._node, inputs)
-        self._every_second(self._diagnostics.publish)
-        for topic in inputs:
-            topic.subscribe(self._node, self._settings, partial(self._on_message, topic))
+    def _serve_locator(self, site: Site) -> None:
+        node, settings, diagnostics = self._node, self._settings, self._diagnostics
+        views = Views(node, site, settings.global_frame_id, self._localizer.insight)
+        self._every_second(lambda: views.publish(diagnostics.latest, settings.floor))
+        diagnostics.details.append(views.details)
+        starts = Starts(node, site, settings, self._update, diagnostics.fault)
+        if Pose in self._localizer.produces:
+            starts.begin()
+        else:
+            starts.begin_after_handover()
+        if self._localizer.wheeled != site.wheeled:
+            self._every_second(partial(diagnostics.fault, "site", mismatch(site)))
+        elif not site.wheeled and settings.motion == "site":
+            self._every_second(self._look_for_wheels)
 
-    def _take_starts(self) -> None:
-        node, settings = self._node, self._settings
-        node.create_subscription(
-            PoseWithCovarianceStamped, "initialpose", self._on_initial_pose, best_effort(10)
-        )
-        node.create_service(Empty, "reinitialize_global_localization", self._on_search)
-        if settings.set_initial_pose:
-            yaw = settings.initial_yaw if settings.initial_yaw_known else None
-            self._update(Start(settings.initial_x, settings.initial_y, yaw))
+    def _look_for_wheels(self) -> None:
+        if self._node.count_publishers(self._node.resolve_topic_name("odom")):
+            self._diagnostics.fault("odom", WALKERS_SITE)
 
-    def _on_message(self, topic: Topic, message: Any) -> None:
+    def _publish_odometry(self, pose: Pose) -> None:
+        if pose.state is State.TRACKING and self._odometry.get_subscription_count():
+            self._odometry.publish(write_map_odometry(pose, self._settings, self._mounting.base))
+
+    def _on_fault(self, kind: type, cause: str) -> None:
+        topic = self._topics.get(kind)
+        self._diagnostics.fault(topic.name if topic else "initialpose", cause)
+
+    def _on_message(self, kind: type, topic: Topic, message: Any) -> None:
         self._diagnostics.arrivals[topic.name] += 1
         try:
-            self._update(topic.read(message))
+            sample = topic.read(message)
         except MaglocError as error:
-            warning = f"ignoring a message on {topic.name}: {error}"
-            self._node.get_logger().warning(warning, throttle_duration_sec=10)
+            return self._on_fault(kind, f"dropping messages: {error}")
+        if topic.sensor:
+            sample = self._stamped(sample)
+            if kind is not OutsideFix:
+                self._mounting.note(kind, message)
+        elif self._handover and kind is Status:
+            self._handover.vouched = sample.state is State.TRACKING
+        self._update(sample)
 
-    def _on_initial_pose(self, message: PoseWithCovarianceStamped) -> None:
-        try:
-            start = read_start(message, self._settings)
-            self._update(start)
-        except MaglocError as error:
-            self._node.get_logger().warning(f"ignoring the initial pose: {error}")
+    def _stamped(self, sample: Imu | Mag | Odometry | OutsideFix) -> Any:
+        """One stamp of zero may be the beginning of a recording; two are a driver's omission."""
+        kind = type(sample)
+        if sample.stamp:
+            self._unstamped.discard(kind)
+        elif kind in self._unstamped:
+            self._on_fault(kind, "the stamps are zero, so using the time of arrival")
+            return sample._replace(stamp=seconds(self._node.get_clock().now().to_msg()))
         else:
-            self._node.get_logger().info(f"starting at x {start.x:.2f}, y {start.y:.2f}")
-
-    def _on_search(self, _: Empty.Request, response: Empty.Response) -> Empty.Response:
-        try:
-            self._update(Search())
-        except MaglocError as error:
-            self._node.get_logger().warning(f"cannot search: {error}")
-        return response
+            self._unstamped.add(kind)
+        return sample
 
     def _update(self, sample: Any) -> None:
-        for estimate in self._localizer.update(sample):
+        try:
+            estimates = self._localizer.update(sample)
+        except MaglocError as error:
+            return self._on_fault(type(sample), str(error))
+        for estimate in estimates:
             if type(estimate) is self._reported:
                 self._diagnostics.note(estimate)
             if isinstance(estimate, Pose):

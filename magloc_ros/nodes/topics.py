@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from sensor_msgs.msg import Imu as ImuMessage
 from sensor_msgs.msg import MagneticField
 
 from magloc_ros.nodes import messages as m
-from magloc_ros.samples import Fix, Heading, Imu, Mag, Odometry, Pose, Status
+from magloc_ros.samples import Fix, Heading, Imu, Mag, Odometry, OutsideFix, Pose, Status
 from magloc_ros.settings import Settings
 
 # The most that Fast DDS keeps for a topic unless its XML profile says otherwise.
@@ -30,6 +31,16 @@ def best_effort(depth: int = QUEUE_DEPTH) -> QoSProfile:
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
+def with_frames(settings: Settings, node: Node) -> Settings:
+    """Frames that are not set take the node's namespace, so that two devices can share /tf."""
+    prefix = f"{node.get_namespace().strip('/')}/".lstrip("/")
+    return replace(
+        settings,
+        odom_frame_id=settings.odom_frame_id or f"{prefix}odom",
+        base_frame_id=settings.base_frame_id or f"{prefix}base_link",
+    )
+
+
 class Topic(NamedTuple):
     name: str
     message: type
@@ -42,7 +53,8 @@ class Topic(NamedTuple):
     def advertise(self, node: Node, settings: Settings) -> Callable[[Any], None]:
         qos = latched() if self.latched else QUEUE_DEPTH
         publisher = node.create_publisher(self.message, self.name, qos)
-        return lambda sample: publisher.publish(self.write(sample, settings))
+        named = with_frames(settings, node)
+        return lambda sample: publisher.publish(self.write(sample, named))
 
     def subscribe(self, node: Node, settings: Settings, callback: Callable[[Any], None]) -> None:
         """`callback` is given messages, so that it can deal with one that `read` refuses."""
@@ -52,14 +64,18 @@ class Topic(NamedTuple):
         node.create_subscription(self.message, self.name, callback, qos)
 
 
-def topics(wheeled: bool) -> dict[type, Topic]:
+def topics(wheeled: bool, global_frame: str = "map") -> dict[type, Topic]:
     sensor, event = partial(Topic, sensor=True), partial(Topic, steady=False)
     wheels = sensor("odom", OdometryMessage, m.read_wheels, m.write_wheels)
     steps = event("magloc/step", OdometryMessage, m.read_step, m.write_step)
+    read_outside = partial(m.read_outside_fix, frame=global_frame)
     return {
         Imu: sensor("imu/data", ImuMessage, m.read_imu, m.write_imu),
         Mag: sensor("imu/mag", MagneticField, m.read_mag, m.write_mag),
         Odometry: wheels if wheeled else steps,
+        OutsideFix: sensor(
+            "magloc/outside_fix", PoseMessage, read_outside, m.write_outside_fix, steady=False
+        ),
         Heading: Topic("magloc/heading", ImuMessage, m.read_heading, m.write_heading),
         Fix: event("magloc/fix", PoseMessage, m.read_fix, m.write_pose),
         Status: event(

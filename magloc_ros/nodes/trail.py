@@ -27,7 +27,7 @@ class Trail:
         if pose.state is not State.TRACKING:
             self._last = None
             return
-        if self._last is None:
+        if self._last is None or pose.stamp < self._last.stamp:
             self._poses.clear()  # a line across the gap would show a way that nobody took
         elif math.hypot(pose.x - self._last.x, pose.y - self._last.y) < SPACING_M:
             return

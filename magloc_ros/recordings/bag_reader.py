@@ -14,7 +14,10 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
+from magloc_ros.correction import mounted
 from magloc_ros.errors import MaglocError
+from magloc_ros.frames import yaw_of
+from magloc_ros.recordings.bag_frames import Device, stamp_ns
 from magloc_ros.recordings.bag_topics import (
     CLOCK_SHIFT_KEY,
     GEOGRAPHIC_FRAME,
@@ -22,6 +25,7 @@ from magloc_ros.recordings.bag_topics import (
     MAG,
     ODOM,
     WAYPOINT,
+    Source,
     find_sources,
 )
 from magloc_ros.recordings.recording import Recording, Waypoints
@@ -33,42 +37,10 @@ _WIDTHS = {MAG: 4, IMU: 7, ODOM: 4, WAYPOINT: 4}
 
 
 def read_bag(path: Path, topics: Collection[str] = ()) -> Recording:
-    values = {kind: array("d") for kind in _WIDTHS}
-    frames: list[str] = []
-    for kind, stamp, message in _messages(path, topics):
-        values[kind].extend((stamp, *_numbers(kind, message)))
-        if kind == WAYPOINT:
-            frames.append(message.header.frame_id)
-    mag, imu, odom, marks = (np.reshape(values[k], (-1, width)) for k, width in _WIDTHS.items())
-    waypoints = Waypoints(
-        marks,
-        floors=tuple(frame.partition("/")[2] for frame in frames),
-        geographic=any(frame.partition("/")[0] == GEOGRAPHIC_FRAME for frame in frames),
-    )
-    return Recording(
-        str(path),
-        mag=_in_microtesla(tidy_samples(mag, f"{path}: magnetometer")),
-        imu=tidy_samples(imu, f"{path}: IMU"),
-        odom=tidy_samples(odom, f"{path}: odometry"),
-        waypoints=tidy_waypoints(waypoints, str(path)),
-    )
-
-
-def _messages(path: Path, topics: Collection[str]) -> Iterator[tuple[str, float, Any]]:
-    """The type, stamp and content of each standard message that is part of the recording."""
     try:
         # Older sqlite3 bags carry no type definitions.
         with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_JAZZY)) as bag:
-            sources, shift_s = find_sources(path, bag, topics), _clock_shift_s(bag)
-            wanted = {source.topic for source in sources.values()}
-            connections = [c for c in bag.connections if c.topic in wanted]
-            for connection, received_ns, raw in bag.messages(connections):
-                outer = bag.deserialize(raw, connection.msgtype)
-                for kind, source in sources.items():
-                    if source.topic == connection.topic:
-                        message = reduce(getattr, source.fields, outer)
-                        stamp_ns = _stamp_ns(message) or _stamp_ns(outer) or received_ns
-                        yield kind, (stamp_ns - shift_s * 10**9) / 10**9, message
+            return _read(path, bag, topics)
     except MaglocError:
         raise
     except Exception as error:
@@ -76,16 +48,52 @@ def _messages(path: Path, topics: Collection[str]) -> Iterator[tuple[str, float,
         raise MaglocError(f"{path}: is not a readable bag: {error}") from error
 
 
+def _read(path: Path, bag: AnyReader, topics: Collection[str]) -> Recording:
+    sources, shift_s = find_sources(path, bag, topics), _clock_shift_s(bag)
+    values = {kind: array("d") for kind in _WIDTHS}
+    frames: list[str] = []
+    last: dict[str, Any] = {}
+    for kind, at_ns, message in _messages(bag, sources):
+        values[kind].extend(((at_ns - shift_s * 10**9) / 10**9, *_numbers(kind, message)))
+        last[kind] = message
+        if kind == WAYPOINT:
+            frames.append(message.header.frame_id)
+    mag, imu, odom, marks = (np.reshape(values[k], (-1, width)) for k, width in _WIDTHS.items())
+    device = Device(bag, last)
+    waypoints = Waypoints(
+        marks,
+        floors=tuple(frame.partition("/")[2] for frame in frames),
+        geographic=any(frame.partition("/")[0] == GEOGRAPHIC_FRAME for frame in frames),
+    )
+    if (rows := device.truth(path, topics, sources.get(WAYPOINT))) is not None:
+        waypoints = Waypoints(rows, ("",) * len(rows))
+    recording = Recording(
+        str(path),
+        mag=_in_microtesla(tidy_samples(mag, f"{path}: magnetometer")),
+        imu=tidy_samples(imu, f"{path}: IMU"),
+        odom=tidy_samples(odom, f"{path}: odometry"),
+        waypoints=tidy_waypoints(waypoints, str(path)),
+    )
+    return mounted(recording, device.mounts)
+
+
+def _messages(bag: AnyReader, sources: dict[str, Source]) -> Iterator[tuple[str, int, Any]]:
+    """The type, stamp and content of each standard message that is part of the recording."""
+    wanted = {source.topic for source in sources.values()}
+    for connection, received_ns, raw in bag.messages(
+        [c for c in bag.connections if c.topic in wanted]
+    ):
+        outer = bag.deserialize(raw, connection.msgtype)
+        for kind, source in sources.items():
+            if source.topic == connection.topic:
+                message = reduce(getattr, source.fields, outer)
+                yield kind, stamp_ns(message) or stamp_ns(outer) or received_ns, message
+
+
 def _clock_shift_s(bag: AnyReader) -> int:
     reader = bag.readers[0]
     custom = reader.storage.metadata.custom if isinstance(reader, Reader) else None
     return int((custom or {}).get(CLOCK_SHIFT_KEY, 0))
-
-
-def _stamp_ns(message: Any) -> int:
-    """Zero where the driver left the header unset, or there is none."""
-    stamp = getattr(getattr(message, "header", None), "stamp", None)
-    return int(stamp.sec * 10**9 + stamp.nanosec) if stamp else 0
 
 
 def _numbers(kind: str, message: Any) -> tuple[float, ...]:
@@ -97,7 +105,7 @@ def _numbers(kind: str, message: Any) -> tuple[float, ...]:
             *_if_present(message.angular_velocity, message.angular_velocity_covariance),
         )
     pose = message.pose.pose if kind == ODOM else message.pose
-    return pose.position.x, pose.position.y, _yaw(pose.orientation)
+    return pose.position.x, pose.position.y, yaw_of(pose.orientation)
 
 
 def _xyz(vector: Any) -> Vector:
@@ -106,14 +114,6 @@ def _xyz(vector: Any) -> Vector:
 
 def _if_present(vector: Any, covariance: Array) -> Vector:
     return (math.nan, math.nan, math.nan) if covariance[0] == -1 else _xyz(vector)
-
-
-def _yaw(quaternion: Any) -> float:
-    """NaN for the quaternion of all zeros, which is no rotation at all."""
-    x, y, z, w = *_xyz(quaternion), quaternion.w
-    if not (x or y or z or w):
-        return math.nan
-    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
 def _in_microtesla(mag: Array) -> Array:

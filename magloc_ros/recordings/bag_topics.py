@@ -17,6 +17,8 @@ IMU = "sensor_msgs/msg/Imu"
 MAG = "sensor_msgs/msg/MagneticField"
 ODOM = "nav_msgs/msg/Odometry"
 WAYPOINT = "geometry_msgs/msg/PoseStamped"
+ESTIMATE = "geometry_msgs/msg/PoseWithCovarianceStamped"
+TF = "tf2_msgs/msg/TFMessage"
 
 # The first name of each type is the one written; reading prefers them in this order.
 USUAL_TOPICS = {
@@ -25,6 +27,8 @@ USUAL_TOPICS = {
     ODOM: ("/odom",),
     WAYPOINT: ("/magloc/waypoints",),
 }
+# Where a bag with no waypoints has its truth: AMCL's and slam_toolbox's topics.
+USUAL_TRUTH = ("/amcl_pose", "/pose")
 # A waypoint's frame_id is one of these, then a slash and the floor if it has one.
 METRIC_FRAME, GEOGRAPHIC_FRAME = "map", "wgs84"
 # In the bag's custom data: whole seconds that were added to every stamp.
@@ -50,6 +54,7 @@ def find_sources(path: Path, bag: AnyReader, topics: Collection[str]) -> dict[st
     """The source of each message type that the bag has. Those named in `topics` win."""
     candidates = {kind: sorted(set(_candidates(bag, kind))) for kind in USUAL_TOPICS}
     every = sorted({source for sources in candidates.values() for source in sources})
+    every += [source for source in truth_sources(bag) if source not in every]
     for name in topics:
         if not any(source.is_among([name]) for source in every):
             usable = ", ".join(map(str, every)) or "none"
@@ -71,6 +76,13 @@ def find_sources(path: Path, bag: AnyReader, topics: Collection[str]) -> dict[st
         content = f"its topics are {', '.join(held)}" if held else "it is empty"
         raise MaglocError(f"{path}: has no {lacking} messages; {content}")
     return chosen
+
+
+def truth_sources(bag: AnyReader) -> list[Source]:
+    """Every topic that may say where the device really was."""
+    kinds = (WAYPOINT, ESTIMATE, TF)
+    held = {c.topic for c in bag.connections if c.msgtype in kinds and c.msgcount}
+    return [Source(topic, ()) for topic in sorted(held) if not topic.endswith("tf_static")]
 
 
 def _candidates(bag: AnyReader, kind: str) -> Iterator[Source]:

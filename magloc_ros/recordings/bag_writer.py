@@ -11,11 +11,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rosbags.interfaces import (
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.stores import ros2_jazzy as ros
 
+from magloc_ros.correction import as_measured
 from magloc_ros.errors import MaglocError
+from magloc_ros.frames import MOUNTED_FRAMES, fill_transform
 from magloc_ros.output import replacing_folder
 from magloc_ros.recordings.bag_topics import (
     CLOCK_SHIFT_KEY,
@@ -24,6 +34,7 @@ from magloc_ros.recordings.bag_topics import (
     MAG,
     METRIC_FRAME,
     ODOM,
+    TF,
     USUAL_TOPICS,
     WAYPOINT,
 )
@@ -39,6 +50,7 @@ _BAG_SUFFIXES = (".mcap", ".db3", ".zstd", ".db3-shm", ".db3-wal")
 
 def write_bag(recording: Recording, path: Path) -> None:
     """`path` is a folder. An earlier bag there is replaced; anything else is refused."""
+    recording = as_measured(recording)
     tables = {
         MAG: recording.mag,
         IMU: recording.imu,
@@ -61,6 +73,12 @@ def write_bag(recording: Recording, path: Path) -> None:
                 kind: bag.add_connection(USUAL_TOPICS[kind][0], kind, typestore=typestore)
                 for kind in stamps
             }
+            if (static := _static(recording)).transforms:
+                link = bag.add_connection(
+                    "/tf_static", TF, typestore=typestore, offered_qos_profiles=[_latched()]
+                )
+                first_ns = math.floor(min(t[0] for t in stamps.values()) + shift_s) * 10**9
+                bag.write(link, first_ns, typestore.serialize_cdr(static, TF))
             streams = [_messages(recording, kind, tables[kind], shift_s) for kind in stamps]
             for stamp_ns, kind, message in heapq.merge(*streams, key=itemgetter(0)):
                 bag.write(connections[kind], stamp_ns, typestore.serialize_cdr(message, kind))
@@ -93,7 +111,30 @@ def _frames(recording: Recording, kind: str) -> Iterator[str]:
     if kind == WAYPOINT:
         frame = GEOGRAPHIC_FRAME if recording.waypoints.geographic else METRIC_FRAME
         return (f"{frame}/{floor}" if floor else frame for floor in recording.waypoints.floors)
+    for sensor, mount, frame in zip((IMU, MAG), recording.mounts, MOUNTED_FRAMES, strict=True):
+        if kind == sensor and mount is not None:
+            return repeat(frame)
     return repeat("odom" if kind == ODOM else "imu_link")
+
+
+def _static(recording: Recording) -> ros.tf2_msgs__msg__TFMessage:
+    header, transforms = _Header(ros.builtin_interfaces__msg__Time(0, 0), "base_link"), []
+    for mount, frame in zip(recording.mounts, MOUNTED_FRAMES, strict=True):
+        if mount is not None:
+            transform = ros.geometry_msgs__msg__Transform(
+                _Vector3(0, 0, 0), _Quaternion(0, 0, 0, 1)
+            )
+            fill_transform(transform, mount)
+            transforms.append(ros.geometry_msgs__msg__TransformStamped(header, frame, transform))
+    return ros.tf2_msgs__msg__TFMessage(transforms)
+
+
+def _latched() -> Qos:
+    unset = QosTime(0, 0)
+    return Qos(
+        QosHistory.KEEP_LAST, 1, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL,
+        unset, unset, QosLiveliness.AUTOMATIC, unset, False,
+    )  # fmt: skip
 
 
 def _mag(header: _Header, field_ut: list[float]) -> object:

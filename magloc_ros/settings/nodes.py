@@ -10,8 +10,12 @@ from magloc_ros.settings.definition import setting
 @dataclass(frozen=True)
 class NodeSettings:
     global_frame_id: str = setting("map", "The frame of the site.")
-    odom_frame_id: str = setting("odom", "The frame of the steps or the wheel odometry.")
-    base_frame_id: str = setting("base_link", "The frame of the walker or robot.")
+    odom_frame_id: str = setting(
+        "", "Empty means that of a robot's odometry, or NAMESPACE/odom for a walker."
+    )
+    base_frame_id: str = setting(
+        "", "Empty means NAMESPACE/base_link. A robot's odometry names its own."
+    )
     tf_broadcast: bool = setting(True, "Whether to publish on /tf.")
     transform_tolerance: float = setting(
         1.0, "Seconds by which the transform from map to odom is dated ahead.", range=(0.0, 10.0)

@@ -35,6 +35,21 @@ class Course:
         xy = np.column_stack([_smoothed(np.interp(t, times, axis)) for axis in corners.T])
         return cls(t, xy, _smoothed(bearings[np.searchsorted(times[1:-1], t)]), times)
 
+    @classmethod
+    def shunting(cls, route: ArrayLike, speed_mps: float, turn_rate: float = 0.8) -> Course:
+        """Stop at each corner and turn on the spot. Every second leg is driven backwards."""
+        corners = np.asarray(route, float)
+        legs = np.diff(corners, axis=0)
+        yaws = np.unwrap(np.arctan2(legs[:, 1], legs[:, 0]) + np.pi * (np.arange(len(legs)) % 2))
+        turning_s = np.r_[_REST_S, abs(np.diff(yaws)) / turn_rate] + _TURN_S
+        times = np.cumsum(np.column_stack([turning_s, np.hypot(*legs.T) / speed_mps]))
+        t = np.arange(0, times[-1] + _REST_S + _TURN_S, TICK_S, dtype=float)
+        places = corners.repeat(2, axis=0)[1:-1]
+        xy = np.column_stack([_smoothed(np.interp(t, times, axis)) for axis in places.T])
+        return cls(
+            t, xy, _smoothed(np.interp(t, times, yaws.repeat(2))), np.r_[times[0], times[1::2]]
+        )
+
     def at(self, stamps: Array, columns: Array) -> Array:
         """Columns that have a row a tick, interpolated to `stamps`."""
         return np.column_stack([np.interp(stamps, self.t, column) for column in columns.T])

@@ -21,14 +21,15 @@ SURVEY_ROUTES = (*_LOOPS, *(route[::-1] for route in _LOOPS))
 VISIT_ROUTE = ((5, 2), (15, 2), (15, 10), (28, 10), (28, 18), (22, 18))
 
 
-def survey(*, robot: bool = False) -> list[Recording]:
+def survey(*, robot: bool = False, **options: Any) -> list[Recording]:
     """Every corridor both ways, each time a little to one side and with another field offset."""
     building, rng = Building(), np.random.default_rng(0)
     recordings = []
     for seed, corners in enumerate(SURVEY_ROUTES, start=1000):
         route = np.add(corners, rng.uniform(-0.4, 0.4, (len(corners), 2)))
         x, y, z = rng.normal(0, 1.5, 3).tolist()
-        recording, _ = (drive if robot else walk)(building, route, seed, mag_offset_ut=(x, y, z))
+        travel = drive if robot else walk
+        recording, _ = travel(building, route, seed, mag_offset_ut=(x, y, z), **options)
         recordings.append(recording)
     return recordings
 

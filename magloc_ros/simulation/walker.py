@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from magloc_ros.frames import rotation_about
 from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.samples import Array, Vector
 from magloc_ros.simulation.building import Building
@@ -90,7 +91,7 @@ def _hand_attitude(
     turn = course.yaw - math.pi / 2 + 0.03 * effort * np.cos(phase / 2) + tremor()
     roll = 0.025 * effort * np.sin(phase / 2) + tremor()
     nod = pitch + 0.015 * effort * np.sin(phase + 0.5) + tremor()
-    return _rotation(2, turn) @ _rotation(1, roll) @ _rotation(0, nod)
+    return rotation_about(2, turn) @ rotation_about(1, roll) @ rotation_about(0, nod)
 
 
 def _marks(course: Course, spacing_s: float, rng: np.random.Generator) -> Waypoints:
@@ -104,15 +105,6 @@ def _marks(course: Course, spacing_s: float, rng: np.random.Generator) -> Waypoi
     rows[:, 1:3] += rng.normal(0, _WAYPOINT_NOISE_M, (len(rows), 2))
     rows[:, 3] = np.nan
     return waypoints(rows)
-
-
-def _rotation(axis: int, angles: Array) -> Array:
-    i, j = (axis + 1) % 3, (axis + 2) % 3
-    matrices = np.tile(np.eye(3), (len(angles), 1, 1))
-    matrices[:, i, i] = matrices[:, j, j] = np.cos(angles)
-    matrices[:, j, i] = np.sin(angles)
-    matrices[:, i, j] = -np.sin(angles)
-    return matrices
 
 
 def _derivative(values: Array) -> Array:

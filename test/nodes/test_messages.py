@@ -92,7 +92,7 @@ def initial_pose(frame="map", x=1.0, w=1.0, variance=0.0, yaw_variance=0.0):
         ({"frame": "/map", "variance": -1, "yaw_variance": -1}, Start(1, 0, 0)),
         ({"variance": 0.25, "yaw_variance": 0.0625}, Start(1, 0, 0, 0.5, 0.25)),
         ({"w": 0.0}, Start(1, 0, None)),
-        ({"yaw_variance": 100}, Start(1, 0, None, yaw_sigma=10)),
+        ({"yaw_variance": 100}, Start(1, 0, None, yaw_sigma=np.pi)),
     ],
 )
 def test_an_initial_pose_becomes_a_start(fields, start):
