@@ -17,7 +17,13 @@ from magloc_ros.cli import options
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.reader import read_unchecked
 from magloc_ros.recordings.recording import Recording
-from magloc_ros.recordings.validation import median_magnitude, rate_hz, uprightness, validated
+from magloc_ros.recordings.validation import (
+    UPSIDE_DOWN,
+    median_magnitude,
+    rate_hz,
+    uprightness,
+    validated,
+)
 from magloc_ros.settings import Settings
 
 _GAP_S = 1.0
@@ -104,7 +110,7 @@ def _doubts(recording: Recording) -> Iterator[str]:
                 f"{recording.name}: the {sensor}'s longest gap is {longest:.1f} s, "
                 f"{table[periods.argmax(), 0] - table[0, 0]:.1f} s after its start"
             )
-    if walker and uprightness(recording.imu[:, 1:4]).mean() < -0.3:
+    if walker and uprightness(recording.imu[:, 1:4]).mean() < UPSIDE_DOWN:
         yield (
             f"{recording.name}: the device is upside down, or its acceleration has the wrong "
             "sign; a phone's screen must face up or towards its user"

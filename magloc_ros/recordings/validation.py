@@ -22,6 +22,7 @@ MIN_HZ = {"IMU": 10, "magnetometer": 5, "odometry": 1}
 _MAX_HZ = 2500
 RATE_TOLERANCE = 0.9
 _WAYPOINT_SLACK_S = 2.0
+UPSIDE_DOWN = -0.3  # an `uprightness` that no way of holding a phone in front gives
 
 _log = logging.getLogger(__name__)
 
