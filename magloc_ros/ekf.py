@@ -17,10 +17,13 @@ X, Y, YAW, LENGTH = range(4)
 # how long such a step really is.
 STANDARD_STEP_M = 0.7
 GATE = 13.8  # chi-squared with two degrees of freedom, at 0.999
-HEADING_SHARE = 0.15
-HEADING_MEMORY = 0.98  # the correlation of its error from one step to the next
+YAW_WANDER = 0.06**2  # rad² a metre: wheels drift, and a phone shifts in the hand
+HEADING_SHARE = 0.12
+HEADING_MEMORY = 0.97  # the correlation of its error from one step to the next
+ADRIFT_VARIANCE = 0.3**2  # a yaw this much worse than the heading is replaced by it
 UNKNOWN_YAW_VARIANCE = math.pi**2 / 3
-OVERLAP_SCALES = 0.3  # of the field's fine scale: how far a matcher's error lasts
+# A matcher's error lasts for this many of its own sigmas, or at most of the field's fine scales.
+OVERLAP_SIGMAS, OVERLAP_SCALES = 2.0, 4.0
 
 
 def step(state: Array, move: complex) -> tuple[Array, Array]:
@@ -58,7 +61,9 @@ class Ekf(NamedTuple):
 
     def fix(self, stamp: float) -> Fix:
         x, y, yaw, _ = self.state.tolist()
-        return Fix(stamp, x, y, wrap(yaw), self.covariance[:3, :3])
+        # However many fixes agree, the survey lies no truer than the waypoints that placed it.
+        placed = self.gait.waypoint_sigma_m**2 if self.last_match else 0.0
+        return Fix(stamp, x, y, wrap(yaw), self.covariance[:3, :3] + np.diag([placed, placed, 0]))
 
     def turned(self, turn: float, variance: float) -> Ekf:
         state, covariance = self.state.copy(), self.covariance.copy()
@@ -78,6 +83,7 @@ class Ekf(NamedTuple):
             (both, along * sin * sin + across * cos * cos),
         )
         covariance[LENGTH, LENGTH] += SCALE_WALK * STANDARD_STEP_M**2 * abs(move)
+        covariance[YAW, YAW] += YAW_WANDER * abs(move)
         reckoned = self.reckoned + complex(*(state - self.state)[:2])
         return Ekf(state, covariance, self.gait, self.last_match, reckoned)
 
@@ -88,7 +94,7 @@ class Ekf(NamedTuple):
         without the claim that averaging makes it any better.
         """
         own = self.covariance[YAW, YAW]
-        share = 1.0 if own > heading.variance * 2 else HEADING_SHARE
+        share = 1.0 if own > heading.variance * 2 + ADRIFT_VARIANCE else HEADING_SHARE
         state, covariance = self.state.copy(), self.covariance.copy()
         state[YAW] += share * wrap(heading.yaw + yaw_from_heading - float(state[YAW]))
         keep = 0.0 if share == 1 else HEADING_MEMORY
@@ -111,15 +117,19 @@ class Ekf(NamedTuple):
     def matched(self, fix: Fix, texture: Texture) -> Ekf:
         """After a matcher's fix, which measures the whole state (Eq. 25 and 31).
 
-        Its window overlaps the last one's, so it counts by the way made since. The heading and
-        the length come from the line between the two fixes, against the line that was reckoned.
+        Its window overlaps the last one's, so it counts by the way made since. The length, and
+        the heading unless the fix has one, come from the line between the two fixes.
         """
         last, reckoned = self.last_match, self.reckoned
         ekf = self._replace(last_match=fix, reckoned=0j)
+        if self.covariance[YAW, YAW] > 1 > fix.covariance[YAW, YAW]:
+            return ekf.heeding(Heading(fix.stamp, fix.yaw, fix.covariance[YAW, YAW]), 0.0)
         if abs(reckoned) < 1e-6 or self.surprise(fix) > GATE:
             return ekf
+        sigma_m = np.linalg.det(fix.covariance[:2, :2]) ** 0.25
+        lasts_m = min(OVERLAP_SIGMAS * sigma_m, OVERLAP_SCALES * texture.fine_m)
         # A series whose neighbours correlate by r is worth (1 - r) / (1 + r) independent values.
-        worth = math.tanh(abs(reckoned) / (2 * OVERLAP_SCALES * texture.fine_m))
+        worth = math.tanh(abs(reckoned) / (2 * lasts_m))
         miss, noise = np.zeros(4), np.zeros((4, 4))
         miss[:2], noise[:2, :2] = (fix.x, fix.y) - self.state[:2], fix.covariance[:2, :2]
         if last is None:
@@ -130,6 +140,8 @@ class Ekf(NamedTuple):
         length = self.state[LENGTH]
         miss[2:] = ratio.imag, (ratio.real - 1) * length
         noise[2:, 2:] = np.diag([variance, variance * length**2])
+        if fix.covariance[YAW, YAW] < 1:
+            miss[YAW], noise[YAW, YAW] = wrap(fix.yaw - self.state[YAW]), fix.covariance[YAW, YAW]
         return ekf._corrected(slice(4), miss, noise / worth)
 
     def _corrected(self, seen: slice, miss: Array, noise: Array) -> Ekf:

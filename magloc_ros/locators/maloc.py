@@ -15,11 +15,11 @@ from magloc_ros.site.character import SCALE_WALK
 from magloc_ros.site.field_map import BZ, SURVEYED
 from magloc_ros.site.site import Site
 
-YAW_WALK, HEADING_SHARE = 0.03, 0.04  # a step: in rad, and of the gap to the heading stage's
+HEADING_M = 5.0  # how far an error of the heading lasts
 MISFIT_SHARE = 0.6  # of the field's usual change over a step, which the map gets wrong
 TAILS = 5.0
 OFF_SURVEY_ODDS = 0.7
-LOST_MISFIT, MISFIT_MEMORY = 2.5, 0.95  # the mean squared residual, in sigmas
+LOST_MISFIT, MISFIT_MEMORY = 4.0, 0.95  # the mean squared residual, in sigmas
 AGREEMENT, FEWEST_STEPS = 0.95, 20  # for a search to end
 WIDEST_SCALES = 2.0
 WILD_FIX = 1e-4
@@ -87,7 +87,9 @@ class Maloc:
         if heading and (stretch.move or not self._oriented):
             gap = wrap(heading.yaw + site.yaw_from_heading + turn / 2 - self._yaw)
             if self._oriented:
-                self._yaw += HEADING_SHARE * gap + YAW_WALK * noise[0]
+                # The particles' errors come and go, and keep the heading's own spread.
+                share = 1 - math.exp(-abs(stretch.move) / HEADING_M)
+                self._yaw += share * gap + math.sqrt(2 * share * heading.variance) * noise[0]
             else:
                 self._yaw += gap + math.sqrt(heading.variance) * noise[0]
                 self._oriented = bool(stretch.move)
@@ -108,8 +110,9 @@ class Maloc:
         self._residual = _components(stretch.field_ut) - _components(mapped[:, : BZ + 1])
         if last is None:
             return
-        usual = np.square(texture.fine_ut) * texture.fresh(stretch.swept_m)[1]
-        variance = 2 * np.square(texture.noise_ut) + MISFIT_SHARE**2 * usual
+        own, fine, _ = texture.fresh(stretch.swept_m)
+        variance = 2 * np.square(texture.noise_ut) + own * np.square(texture.pass_ut)
+        variance += MISFIT_SHARE**2 * fine * np.square(texture.fine_ut)
         squares = (np.square(self._residual - last) / variance).sum(axis=1)
         ground = OFF_SURVEY_ODDS ** (1 - mapped[:, SURVEYED])
         self._reweigh(ground * (1 + squares / TAILS) ** -(TAILS / 2 + 1))
@@ -138,7 +141,7 @@ class Maloc:
         at, yaw = complex(weight @ self._at), float(np.angle(weight @ np.exp(1j * self._yaw)))
         off = np.array([(self._at - at).real, (self._at - at).imag, wrap(self._yaw - yaw)])
         placed = site.gait.waypoint_sigma_m**2 + site.field.cell_m**2
-        covariance = off * weight @ off.T + np.diag([placed, placed, YAW_WALK**2])
+        covariance = off * weight @ off.T + np.diag([placed, placed, 1e-4])
         widest = WIDEST_SCALES * site.texture.fine_m
         near = (abs(self._at - at) < widest) & (self._floor == floor)
         found = self._steps >= FEWEST_STEPS and weight @ near > AGREEMENT

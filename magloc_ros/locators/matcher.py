@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 
 import numpy as np
@@ -15,15 +16,16 @@ from magloc_ros.locators.windows import Windows
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Fix, Heading, Start, State
 from magloc_ros.settings import Settings
-from magloc_ros.site.field_map import SURVEYED
+from magloc_ros.site.field_map import BX, BY, LEVEL_VARIANCE, SURVEYED
 from magloc_ros.site.site import Site
 
 # Evidence is in nats: how much better than chance the answers agree with a track.
 TRUST = 10.0  # the most that good tracking saves up
-PROOF = 15.0  # what a rival needs to take over, once the track has no trust left
+PROOF = 15.0  # by which a rival must beat the track, and more while that is trusted
 WIDEST_SCALES = 2.0  # a track less sure than this many of the field's fine scales is lost
 SURPRISE = 9.0  # a fix is made vague enough to lie this near, so that no EKF's gate splits on it
 SHOWN = 200
+_RING = 1.3 * np.array([[0, 1, 1, 1, 0, -1, -1, -1, 0], [0, -1, 0, 1, 1, 1, 0, -1, -1]])  # sigmas
 
 
 class Track:
@@ -39,25 +41,42 @@ class Track:
     def floor(self) -> int:
         return int(self._floor_evidence.argmax())
 
-    def match(self, places: Places, stretch: Stretch, cell_m: float) -> Fix:
+    def match(self, places: Places, stretch: Stretch, cell_m: float) -> tuple[Fix, float]:
+        """Take an answer, and give its fix and its evidence."""
         site, prior = self._site, self.ekf.fix(stretch.stamp)
-        at = complex(prior.x, prior.y)
-        odds = places.odds(at, prior.covariance[:2, :2], len(site.floors))
+        at, spread = complex(prior.x, prior.y), prior.covariance[:2, :2]
+        # No model knows unsurveyed ground, so there every answer is wild.
+        around = at + np.array([1, 1j]) @ np.linalg.cholesky(spread) @ _RING
+        wild = 1 - (1 - WILD) * site.field.at(around, self.floor)[:, SURVEYED].mean()
+        odds = (1 - WILD) * places.odds(at, spread, len(site.floors)) + wild
         news = min(abs(stretch.move) / site.texture.fine_m, 1.0)  # windows overlap
         self._floor_evidence += news * np.log(odds)
-        evidence = news * math.log(odds[self.floor])
-        if evidence < 0:  # no model knows unsurveyed ground, so there it may well disagree
-            evidence *= float(site.field.at(np.array([at]), self.floor)[0, SURVEYED])
-        self.trust = max(self.trust + evidence, -TRUST)
 
         position, spread = places.near(prior, self.floor, cell_m)
-        sound = max(1 - WILD / odds[self.floor], 0.03)  # the chance that the answer is not wild
-        covariance = np.diag([0.0, 0.0, UNKNOWN_YAW_VARIANCE])
+        sound = max(1 - wild / odds[self.floor], 0.03)  # the chance that the answer is not wild
+        yaw, covariance = prior.yaw, np.diag([0.0, 0.0, UNKNOWN_YAW_VARIANCE])
         covariance[:2, :2] = spread / sound**2
-        fix = Fix(stretch.stamp, position.real, position.imag, prior.yaw, covariance)
+        if site.wheeled:
+            yaw, covariance[2, 2] = self._compass(at, prior, stretch)
+        fix = Fix(stretch.stamp, position.real, position.imag, yaw, covariance)
         covariance[:2, :2] *= max(self.ekf.surprise(fix) / SURPRISE, 1.0)
         self.ekf = self.ekf.matched(fix, site.texture)
-        return fix
+        return fix, news * math.log(odds[self.floor])
+
+    def reckon(self, stretch: Stretch, heading: Heading | None) -> None:
+        """As fusion does, which gives a robot's EKF no heading."""
+        self.ekf = reckon(self.ekf, stretch, None if self._site.wheeled else heading, self._site)
+
+    def _compass(self, at: complex, prior: Fix, stretch: Stretch) -> tuple[float, float]:
+        """The yaw that turns the field onto the map's, and its variance."""
+        site, seen = self._site, complex(*stretch.field_ut[:2])
+        here = site.field.at(np.array([at]), self.floor)[0]
+        astray = site.texture.fresh(math.sqrt(np.trace(prior.covariance[:2, :2])))[1]
+        error = (
+            here[LEVEL_VARIANCE] + site.offset_sigma_ut**2 + astray * site.texture.fine_ut[0] ** 2
+        )
+        yaw = cmath.phase(complex(here[BX], here[BY]) * seen.conjugate())
+        return yaw, min(float(error) / (abs(seen) ** 2 + 1e-9), UNKNOWN_YAW_VARIANCE)
 
 
 class Matcher:
@@ -81,7 +100,7 @@ class Matcher:
 
     def update(self, stretch: Stretch, heading: Heading | None) -> Belief:
         for track in filter(None, (self._track, self._rival)):
-            track.ekf = reckon(track.ekf, stretch, heading, self._site)
+            track.reckon(stretch, heading)
         window = self._windows.update(stretch)
         if window is None:
             self._fix = self._fix._replace(stamp=stretch.stamp)
@@ -90,11 +109,13 @@ class Matcher:
             self._track.ekf = self._track.ekf.matched(self._fix, self._site.texture)
             return self._belief()
         self._places = places = self._model.places(self._model.scores(window))
-        self._fix = self._track.match(places, stretch, self._model.cells.side_m)
-        self._track.trust = min(self._track.trust, TRUST * self._found)
-        self._rival = rival = self._advanced_rival(places, stretch, heading)
-        if rival.trust > PROOF and self._track.trust <= 0:
-            self._track, self._rival, self._found = rival, None, True
+        track = self._track
+        self._fix, evidence = track.match(places, stretch, self._model.cells.side_m)
+        track.trust = float(np.clip(track.trust + evidence, -TRUST, TRUST)) * self._found
+        to_beat = max(evidence, 0.0) * self._found
+        self._rival = rival = self._advanced_rival(places, stretch, heading, to_beat)
+        if rival.trust > PROOF + max(track.trust, 0.0) / 2:
+            self._track, self._rival, self._found, rival.trust = rival, None, True, TRUST
             self._fix = rival.ekf.fix(stretch.stamp)
             return self._belief()._replace(started_over=True)
         if not self._found:
@@ -112,18 +133,18 @@ class Matcher:
         at = places.position[np.searchsorted(shares, (np.arange(SHOWN) + 0.5) / SHOWN)]
         return Insight(np.column_stack([at.real, at.imag, np.full(SHOWN, self._fix.yaw)]))
 
-    def _advanced_rival(self, places: Places, stretch: Stretch, heading: Heading | None) -> Track:
+    def _advanced_rival(
+        self, places: Places, stretch: Stretch, heading: Heading | None, to_beat: float
+    ) -> Track:
         cell_m = self._model.cells.side_m
         if rival := self._rival:
-            rival.match(places, stretch, cell_m)
-            # While the track is trusted, a rival is only following it, and proves nothing.
-            rival.trust = min(rival.trust, PROOF / 2 if self._track.trust > 0 else np.inf)
+            rival.trust += rival.match(places, stretch, cell_m)[1] - to_beat
             if rival.trust > 0:
                 return rival
         at, floor = places.best()
         start = Start(at.real, at.imag, position_sigma=math.sqrt(places.variance + cell_m**2))
         rival = Track(self._site, start, [floor], 0.0)
-        if heading:
+        if heading and not self._site.wheeled:
             rival.ekf = rival.ekf.heeding(heading, self._site.yaw_from_heading)
         return rival
 

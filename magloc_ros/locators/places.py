@@ -31,7 +31,7 @@ class Places(NamedTuple):
         both = covariance + self.variance * np.eye(2)
         density = _bell(self._from(at), both) / (math.tau * math.sqrt(np.linalg.det(both)))
         mass = np.bincount(self.floor, self.weight.mean(axis=0) * density, floors)
-        return np.asarray((1 - WILD) * mass * self.area_m2 + WILD)
+        return np.asarray(mass * self.area_m2)
 
     def near(self, prior: Fix, floor: int, cell_m: float) -> tuple[complex, Array]:
         """The mode that a prior supports, and its covariance, with the prior divided out again."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import logging
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,7 @@ JUDGED_AT = 0.85  # of the training; the rest also sees the walks that were held
 FEWEST_JUDGED = 20  # windows
 TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0)
 SIGMAS_CELLS = np.geomspace(0.3, 50, 30)
+_TORCH = threading.Lock()  # its seed and its exporter are global, and Dask workers have threads
 
 
 def train(course: Course, recipe: Recipe) -> Model:
@@ -54,7 +56,7 @@ def fitness(recipe: Recipe, kept: Course, held: Lessons) -> float:
     """Eq. 16: the mean error, in metres, of the network alone on the walks that were held out."""
     from magloc_ros.training.loop import Trainer
 
-    with threadpool_limits(1):
+    with _TORCH, threadpool_limits(1):
         cells = kept.cells(recipe)
         trainer = Trainer(recipe, cells, kept.survey)
         trainer.train(Teacher(kept, recipe), 1.0, progress=False)
