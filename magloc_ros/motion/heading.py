@@ -1,65 +1,43 @@
-"""The direction of travel, from the gyro and the compass."""
+"""The direction of travel: the gyro carries it, and the field says where north is."""
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections import deque
 
 from magloc_ros.geometry import wrap
 from magloc_ros.motion.attitude import Attitude
+from magloc_ros.motion.compass import Compass, North, NorthFinder, Reading
+from magloc_ros.motion.heading_filters import CompassFilter, QuaternionFilter
+from magloc_ros.motion.heading_networks import NetworkFinder
+from magloc_ros.motion.lanes import AlongLanes, lane_density
 from magloc_ros.motion.levelling import FIELD_WAIT_S, LevelField
+from magloc_ros.network import Network, shipped
 from magloc_ros.samples import Heading
 from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
 BEAT_S = 0.1
-COMPASS_S = 0.5
-# Steel bends the compass by about 0.25 rad for several seconds, so one reading is worth less.
-COMPASS_VARIANCE = 0.6**2
-RESIDUAL_VARIANCE = 0.12**2  # what no averaging removes: the offset, and how the phone is held
-BIAS_PRIOR = 0.01**2
-BIAS_WALK = 2e-4**2
+# Fusion takes a change of heading for a turn, so a correction is spread over the next beats.
+EASING_S = 0.7
+FASTEST_CORRECTION = 0.15  # rad/s
+UNKNOWN_VARIANCE = math.pi**2
+BIAS_SIGMA = 0.005  # rad/s, left after a finder's estimate
 
 
-class CompassFilter:
-    """A Kalman filter on the angle from the gyro's raw yaw to magnetic east, and on its drift."""
+def finder_for(site: Site | None, settings: Settings) -> NorthFinder:
+    form = settings.heading
+    if form == "quaternion":
+        return QuaternionFilter()
+    if form == "compass" or (site and site.wheeled):  # the networks know only walkers
+        return CompassFilter()
+    adapted = site.trained.get("heading", {}).get(f"{form}.onnx") if site else None
+    return network_finder(form, Network(adapted) if adapted else shipped(f"heading_{form}"), site)
 
-    def __init__(self) -> None:
-        self._last: Attitude | None = None
-        self._offset = self._bias = 0.0
-        self._p_offset, self._p_cross, self._p_bias = 100.0, 0.0, BIAS_PRIOR
 
-    def update(self, horizontal_ut: complex, attitude: Attitude) -> None:
-        last, self._last = self._last or attitude, attitude
-        dt = attitude.stamp - last.stamp
-        self._offset -= self._bias * dt
-        self._p_offset += dt * (dt * self._p_bias - 2 * self._p_cross)
-        self._p_offset += attitude.yaw_variance - last.yaw_variance
-        self._p_cross -= dt * self._p_bias
-        self._p_bias += BIAS_WALK * dt
-        if attitude.yaw_bias_variance < self._p_bias:
-            noise = 1 / (1 / attitude.yaw_bias_variance - 1 / self._p_bias + 1e-9)
-            self._observe(attitude.yaw_bias - self._bias, self._p_cross, self._p_bias, noise, False)
-        seen = math.pi / 2 - cmath.phase(horizontal_ut) - attitude.yaw_removed
-        miss = wrap(seen - self._offset)
-        self._observe(miss, self._p_offset, self._p_cross, COMPASS_VARIANCE, True)
-
-    def _observe(self, miss: float, a: float, b: float, noise: float, of_offset: bool) -> None:
-        """`a` and `b` are the covariances of the offset and the bias with what was observed."""
-        total = (a if of_offset else b) + noise
-        self._offset += a / total * miss
-        self._bias += b / total * miss
-        self._p_offset -= a * a / total
-        self._p_cross -= a * b / total
-        self._p_bias -= b * b / total
-
-    def heading(self, attitude: Attitude) -> Heading:
-        last = self._last or attitude
-        drift = self._bias * (attitude.stamp - last.stamp)
-        yaw = attitude.yaw + attitude.yaw_removed + self._offset - drift
-        variance = self._p_offset + abs(attitude.yaw_variance - last.yaw_variance)
-        return Heading(attitude.stamp, wrap(yaw), min(variance + RESIDUAL_VARIANCE, math.pi**2))
+def network_finder(form: str, network: Network, site: Site | None) -> NorthFinder:
+    finder = NetworkFinder(form, network)
+    return AlongLanes(finder, lane_density(site)) if site and form == "learned" else finder
 
 
 class Headings:
@@ -68,24 +46,40 @@ class Headings:
     consumes = (Attitude, LevelField)
     produces = (Heading,)
 
-    def __init__(self, site: Site | None, settings: Settings) -> None:
-        self._compass = CompassFilter()
-        self._readings: deque[tuple[complex, Attitude]] = deque(maxlen=16)
-        self._sum_ut = 0j
-        self._compass_due = self._beat = -math.inf
+    def __init__(
+        self, site: Site | None, settings: Settings, finder: NorthFinder | None = None
+    ) -> None:
+        self._compass, self._finder = Compass(), finder or finder_for(site, settings)
+        self._waiting: deque[Reading] = deque(maxlen=16)
+        self._found: tuple[Reading, North] | None = None
+        self._beat = -math.inf
+        self._stamp = self._offset = 0.0
 
     def update(self, sample: Attitude | LevelField) -> list[Heading]:
         if isinstance(sample, LevelField):
-            self._sum_ut += sample.horizontal_ut
-            if sample.stamp >= self._compass_due:
-                self._readings.append((self._sum_ut, sample.attitude))
-                self._sum_ut, self._compass_due = 0j, sample.stamp + COMPASS_S
+            self._waiting += self._compass.update(sample)
             return []
         beat = (sample.stamp + 1e-4) // BEAT_S
         if beat <= self._beat:
             return []
-        self._beat = beat
+        self._beat, first = beat, self._found is None
         # A reading waits its turn, so the result is the same whichever sensor arrives first.
-        while self._readings and self._readings[0][1].stamp < sample.stamp - FIELD_WAIT_S:
-            self._compass.update(*self._readings.popleft())
-        return [self._compass.heading(sample)]
+        while self._waiting and self._waiting[0].stamp < sample.stamp - FIELD_WAIT_S:
+            reading = self._waiting.popleft()
+            self._found = reading, self._finder.update(reading)
+        if self._found is None:
+            return [Heading(sample.stamp, wrap(sample.yaw), UNKNOWN_VARIANCE)]
+        return [self._carried(sample, *self._found, first)]
+
+    def _carried(self, now: Attitude, reading: Reading, north: North, first: bool) -> Heading:
+        dt, self._stamp = 0.0 if first else now.stamp - self._stamp, now.stamp
+        age_s = now.stamp - reading.stamp
+        wanted = north.offset - north.bias * age_s
+        self._offset = wanted if first else self._offset - north.bias * dt
+        miss, most = wrap(wanted - self._offset), FASTEST_CORRECTION * dt
+        eased = min(max(miss * (1 - math.exp(-dt / EASING_S)), -most), most)
+        self._offset += eased
+        variance = north.variance + (miss - eased) ** 2 + (BIAS_SIGMA * age_s) ** 2
+        variance += abs(now.yaw_variance - reading.yaw_variance)
+        yaw = wrap(now.yaw + now.yaw_removed + self._offset)
+        return Heading(now.stamp, yaw, min(variance, UNKNOWN_VARIANCE))
