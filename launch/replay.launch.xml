@@ -2,6 +2,7 @@
   <arg name="site" description="The folder that `magloc map` wrote."/>
   <arg name="recording" description="A recording in any format that magloc reads."/>
   <arg name="method" default="from_config" description="How fixes are made."/>
+  <arg name="motion" default="from_config" description="site, steps or odometry."/>
   <arg name="config" default="$(find-pkg-share magloc_ros)/config/magloc.yaml" description="A ROS parameter file."/>
   <arg name="namespace" default="" description="The namespace of the nodes and their topics."/>
   <arg name="rate" default="1.0" description="Times real time, if the nodes keep up."/>
@@ -10,6 +11,7 @@
   <include file="$(dirname)/localize.launch.xml">
     <arg name="site" value="$(var site)"/>
     <arg name="method" value="$(var method)"/>
+    <arg name="motion" value="$(var motion)"/>
     <arg name="config" value="$(var config)"/>
     <arg name="namespace" value="$(var namespace)"/>
     <arg name="use_sim_time" value="true"/>

@@ -91,7 +91,7 @@ class Fusion:
         """They come on two topics, so either may be first."""
         moment = self._at(stamp)
         moved_at = moment.odometry.stamp if moment.odometry else -math.inf
-        return stamp - min(moved_at, moment.fixed_at) < 1e-4
+        return max(abs(stamp - moved_at), abs(stamp - moment.fixed_at)) < 1e-4
 
     def _after(self, moment: _Moment, event: Event) -> _Moment:
         if isinstance(event, Heading):

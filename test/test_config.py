@@ -25,7 +25,7 @@ def test_shipped_file_and_manual_follow_the_definition(tmp_path):
 
 
 def test_saved_settings_come_back(tmp_path):
-    settings = Settings(floor='2: "café"', initial_x=1e-7, tf_broadcast=False)
+    settings = Settings(floor='2: "café"', initial_x=1e-7, tf_broadcast=False, mag_xy=(0.1, -2.0))
     save_settings(settings, tmp_path / "saved.yaml")
     assert load_settings(tmp_path / "saved.yaml") == settings
 
@@ -54,6 +54,9 @@ amcl:
         ("/**: {ros__parameters: {particles: many}}", "particles must be of type int"),
         ("/**: {ros__parameters: {method: guess}}", "method must be one of"),
         ("/**: {ros__parameters: {initial_pose.x: .nan}}", "initial_pose.x must be"),
+        ("/**: {ros__parameters: {mount.mag_xy: [1, 2, 3]}}", "a list of 2 numbers"),
+        ("/**: {ros__parameters: {mount.mag_xy: [1, .nan]}}", "mount.mag_xy must be"),
+        ("/**: {ros__parameters: {calibration.soft_iron: [0,0,0,0,0,0,0,0,0]}}", "an inverse"),
         ("{locator: {ros__parameters: {seed: 1}}, fusion: {ros__parameters: {seed: 2}}}", "both"),
     ],
 )
@@ -65,3 +68,8 @@ def test_a_bad_file_is_named_with_its_cause_in_one_line(tmp_path, text, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(MaglocError, match=r"absent\.yaml: No such file"):
         load_settings(tmp_path / "absent.yaml")
+
+
+@pytest.mark.parametrize("name", ["nav2.yaml", "robot_localization.yaml"])
+def test_the_examples_hold_only_real_settings(name):
+    assert load_settings(describe_settings.CONFIG.with_name(name)).motion == "odometry"

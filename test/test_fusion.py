@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from support import errors, estimates, truth_at
@@ -5,7 +7,7 @@ from support import errors, estimates, truth_at
 from magloc_ros.ekf import Ekf, step
 from magloc_ros.fusion import Fusion
 from magloc_ros.localizer import Localizer
-from magloc_ros.samples import Fix, Heading, Odometry, Pose, Start, State, Status
+from magloc_ros.samples import Fix, Heading, Odometry, OutsideFix, Pose, Start, State, Status
 from magloc_ros.simulation.scenario import visit
 
 
@@ -94,3 +96,53 @@ def test_the_covariance_stays_symmetric_and_positive(site):
         ekf = ekf.measured(Fix(0.0, x, y, 0.0, np.eye(3) * 10 ** rng.uniform(-4, 2)))
         np.testing.assert_allclose(ekf.covariance, ekf.covariance.T, atol=1e-9)
         assert np.linalg.eigvalsh(ekf.covariance).min() > 0
+
+
+def test_a_steps_fix_gives_a_pose_at_once_and_stamps_keep_rising(walk):
+    events, _ = walk
+    stamps = {step.stamp for step in of_kind(events, Odometry)}
+    answered = [
+        (fix, next(each for each in events[i:] if type(each) in (Pose, Heading)))
+        for i, fix in enumerate(events)
+        if type(fix) is Fix and fix.stamp in stamps
+    ]
+    assert len(answered) > 50
+    at_once = [type(pose) is Pose and pose.stamp - fix.stamp < 0.05 for fix, pose in answered]
+    assert np.mean(at_once) > 0.7  # the rest came with a beat
+    assert max(math.dist(f[1:3], p[1:3]) for f, p in answered if type(p) is Pose) < 0.1
+    assert (np.diff([pose.stamp for pose in of_kind(events, Pose)]) > 0).all()
+
+
+def test_a_fix_that_overtakes_its_step_waits_for_it(site):
+    fusion, covariance = Fusion(site, anchored=True, prompt=True), np.eye(3) * 0.01
+    for event in (Status(0.0, State.TRACKING, "", 1), Odometry(0.5, 0.7, 0.0, 0.0)):
+        fusion.update(event)
+    assert not fusion.update(Fix(1.0, 5.0, 6.0, 0.0, covariance))
+    (pose,) = fusion.update(Odometry(1.0, 1.4, 0.0, 0.0))
+    assert pose[:3] == (1.0, 5.0, 6.0)
+
+
+@pytest.mark.parametrize("restart_at", [3, 30])
+def test_odom_goes_on_smoothly_when_the_steps_begin_again(site, walk, restart_at):
+    events, truth = walk
+    steps = of_kind(events, Odometry)
+    origin = complex(*steps[restart_at][1:3])
+    for i, old in list(enumerate(steps))[restart_at + 1 :]:
+        place = (complex(old.x, old.y) - origin) * np.exp(2j)
+        steps[i] = old._replace(x=place.real, y=place.imag, yaw=old.yaw + 2)
+    fixes = noisy_fixes(truth, 1.0)
+    sound = fused(site, of_kind(events, Odometry, Heading), fixes)
+    broken = fused(site, steps + of_kind(events, Heading), fixes)
+    odom = np.array([[pose.odom for pose in poses] for poses in (sound, broken)])
+    assert np.linalg.norm(np.diff(odom[..., :2], axis=1), axis=2).max() < 0.35
+    if restart_at == 30:  # near the origin, a restart looks like any step
+        assert np.linalg.norm(odom[0, -1, :2] - odom[1, -1, :2]) < 2
+
+
+def test_with_a_matcher_the_ekf_takes_outside_fixes(site, walk):
+    events, truth = walk
+    motion, fixes = of_kind(events, Odometry, Heading), noisy_fixes(truth, 1.5)
+    uwb = [OutsideFix(*fix[:3], fix.covariance[:2, :2]) for fix in noisy_fixes(truth, 0.1)]
+    alone, helped = (errors(fused(site, motion + more, fixes), truth).mean() for more in ([], uwb))
+    assert helped < 0.6 * alone
+    assert OutsideFix not in Fusion(site, anchored=True).consumes

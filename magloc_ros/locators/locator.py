@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import math
 from collections import deque
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
@@ -13,7 +14,10 @@ from magloc_ros.motion.levelling import LevelField
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Array, Fix, Heading, OutsideFix, Search, Start, State, Status, Vector
 from magloc_ros.settings import Settings
+from magloc_ros.settings.methods import FILTERS
 from magloc_ros.site.site import Site
+
+UNSEEN_TURN_VARIANCE = 0.5**2  # rad², in a stretch during which the gyro fell silent
 
 
 class Belief(NamedTuple):
@@ -61,7 +65,7 @@ class Locating:
             OutsideFix,
             *[LevelField] * bool(self._listen),
         )
-        self._floors = site.floors
+        self._floors, self._is_filter = site.floors, settings.method in FILTERS
         self._start: Start | None = None  # held until there is a stamp to give it
         self._stamp: float | None = None
         self._headings: deque[Heading] = deque(maxlen=64)
@@ -85,7 +89,7 @@ class Locating:
             first, self._stamp = self._stamp is None, sample.stamp
             if not first:
                 self._observe_during(sample)
-                return self._report(self._locator.update(sample, self._heading_before(sample)))
+                return self._report(self._after(sample))
         else:
             self._start = sample if isinstance(sample, Start) else None
             if self._stamp is None:
@@ -97,6 +101,16 @@ class Locating:
 
     def insight(self) -> Insight:
         return self._locator.insight() if self._status else Insight()
+
+    def _after(self, stretch: Stretch) -> Belief:
+        belief = self._locator.update(stretch, self._heading_before(stretch))
+        tracked = self._status and self._status.state is State.TRACKING
+        if not (self._is_filter and tracked and stretch.turn_variance > UNSEEN_TURN_VARIANCE):
+            return belief
+        # A filter corrects only small errors of yaw, and would explain this one by a wrong place.
+        _, x, y, _, covariance = belief.fix
+        start = Start(x, y, position_sigma=math.sqrt(np.trace(covariance[:2, :2]) / 2))
+        return self._locator.begin(stretch.stamp, start)._replace(started_over=True)
 
     def _observe_during(self, stretch: Stretch) -> None:
         """Each outside fix is taken back along the stretch to where the locator still is."""

@@ -29,7 +29,8 @@ def commands(prefix, name, variables):
 
     def visit(parent):
         for tag in parent:
-            if expand(tag.get("unless", "")) == "$(equals from_config from_config)":
+            unless, only_if = expand(tag.get("unless", "")), expand(tag.get("if", ""))
+            if unless in ("true", "$(equals from_config from_config)") or only_if == "false":
                 continue
             match tag.tag:
                 case "arg" if tag.get("name") not in variables:

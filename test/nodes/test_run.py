@@ -3,7 +3,6 @@
 import math
 import signal
 from dataclasses import fields
-from importlib.util import find_spec
 
 import pytest
 
@@ -14,12 +13,13 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry, Path
 from rcl_interfaces.srv import DescribeParameters
+from rig import assert_chain_gives_poses, assert_smooth, needs_tf, transforms
 from ros_support import MAGLOC, assert_same_track, finish, listen, wait
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu
 from std_srvs.srv import Empty
 
-from magloc_ros.nodes.geometry import seconds, yaw_of
+from magloc_ros.nodes.geometry import seconds
 from magloc_ros.nodes.messages import read_fix, read_status, read_wheels
 from magloc_ros.nodes.topics import latched
 from magloc_ros.nodes.trail import SPACING_M
@@ -30,7 +30,6 @@ from magloc_ros.settings import Settings
 from magloc_ros.settings.definition import parameter_name
 
 RELIABLE = ("-p", "reliable_sensors:=true")
-needs_tf = pytest.mark.skipif(not find_spec("tf2_msgs"), reason="needs tf2_msgs: `make install`")
 
 
 def play(start, recording):
@@ -55,31 +54,8 @@ def excerpt(device, folder, begin_s, end_s):
     return folder
 
 
-def transforms(messages, parent, child):
-    """Milliseconds to x, y and yaw."""
-    return {
-        round(seconds(each.header.stamp) * 1000): (
-            each.transform.translation.x,
-            each.transform.translation.y,
-            yaw_of(each.transform.rotation),
-        )
-        for message in messages
-        for each in message.transforms
-        if (each.header.frame_id, each.child_frame_id) == (parent, child)
-    }
-
-
-def assert_chain_gives_poses(map_from_odom, odom_from_base, poses):
-    for pose in poses:
-        x, y, yaw = map_from_odom[round((pose.stamp + 0.5) * 1000)]
-        ahead, left, turned = odom_from_base[round(pose.stamp * 1000)]
-        place = complex(x, y) + complex(ahead, left) * np.exp(1j * yaw)
-        assert place == pytest.approx(complex(pose.x, pose.y))
-        assert math.cos(yaw + turned - pose.yaw) == pytest.approx(1)
-
-
 @needs_tf
-def test_a_walker_gets_poses_transforms_a_path_and_a_clock(ros, start, walker):
+def test_a_walker_gets_poses_transforms_a_path_and_a_clock(ros, start, walker, namespace):
     from tf2_msgs.msg import TFMessage
 
     tf, paths = listen(ros, TFMessage, "/tf"), listen(ros, Path, "magloc/path")
@@ -89,8 +65,9 @@ def test_a_walker_gets_poses_transforms_a_path_and_a_clock(ros, start, walker):
     assert_same_track(poses, walker.track)
     assert [seconds(m.header.stamp) for m in imu] == pytest.approx(walker.recording.imu[:, 0])
     assert seconds(clock[-1].clock) == pytest.approx(walker.recording.imu[-1, 0], abs=0.1)
-    chain = transforms(tf, "map", "odom"), transforms(tf, "odom", "base_link")
-    assert_chain_gives_poses(*chain, poses)
+    walked = transforms(tf, f"{namespace}/odom", f"{namespace}/base_link")
+    assert_chain_gives_poses(transforms(tf, "map", f"{namespace}/odom"), walked, poses, 0.5)
+    assert_smooth(walked)
     assert ros.node.count_subscribers(ros.node.resolve_topic_name("imu/data")) == 2
 
     paths.clear()
@@ -104,16 +81,16 @@ def test_a_walker_gets_poses_transforms_a_path_and_a_clock(ros, start, walker):
 
 
 @needs_tf
-def test_a_robot_keeps_its_own_odometry_transform(ros, start, robot):
+def test_a_robot_keeps_its_own_odometry_transform(ros, start, robot, namespace):
     from tf2_msgs.msg import TFMessage
 
     tf, wheels = listen(ros, TFMessage, "/tf"), listen(ros, Odometry, "odom")
     poses = run_through(ros, start, robot, "-p", "transform_tolerance:=0.5")
 
     assert_same_track(poses, robot.track)
-    assert not transforms(tf, "odom", "base_link")
-    odometry = {round(each.stamp * 1000): each[1:4] for each in map(read_wheels, wheels)}
-    assert_chain_gives_poses(transforms(tf, "map", "odom"), odometry, poses)
+    assert not len(transforms(tf, f"{namespace}/odom", f"{namespace}/base_link"))
+    odometry = np.array([read_wheels(each)[:4] for each in wheels])
+    assert_chain_gives_poses(transforms(tf, "map", f"{namespace}/odom"), odometry, poses, 0.5)
 
 
 def test_poses_flow_without_tf2_msgs(ros, start, walker, tmp_path):
@@ -140,7 +117,7 @@ def test_initial_pose_starts_tracking_and_the_service_ends_it(ros, start, walker
         wait(ros, lambda: reply in node.log())
         timer.cancel()
 
-    send("odom", "ignoring the initial pose: its frame is 'odom'")
+    send("odom", "initialpose: ignoring it: its frame is 'odom'")
     send("map", "starting at")
     finish(ros, play(start, excerpt(walker, tmp_path / "first", 0, 5)))
     before = read_status(statuses[-1])
