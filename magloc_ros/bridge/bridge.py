@@ -51,10 +51,10 @@ class Bridge:
         folder = folder.absolute()
         self.settings, self.now = settings, now
         self.survey, self.plans = Survey(folder / "walks"), Plans(folder / "plans")
-        self.site_path = site or folder / "site"
+        self.site_path = site.absolute() if site else folder / "site"
         self.can_build = self.site_path.resolve() == (folder / "site").resolve()
         self.site: Site | None = None
-        if site or self.site_path.exists():
+        if not self.can_build or self.site_path.exists():
             self.site = load_site(self.site_path)
         self.builds, self.build_fault = 0, ""
         self.phones: dict[str, Phone] = {}  # by device
@@ -109,10 +109,7 @@ class Bridge:
         now = self.now()
         problems = set(filter(None, self.faults.values()))
         for phone in self.phones.values():
-            try:
-                phone.tick(now)
-            except MaglocError as error:
-                problems.add(str(error))
+            phone.tick(now)
             problems |= {f"{phone.name}: {problem}" for problem in phone.problems(now)}
         for problem in sorted(problems - self._told):
             _log.warning("%s", problem)

@@ -18,8 +18,9 @@ async def build(walks: Sequence[Path], site: Path, settings: Settings) -> None:
     with TemporaryDirectory() as scratch:
         config = Path(scratch, "settings.yaml")
         save_settings(settings, config)
+        words = map(str, ("map", "-o", site, "--config", config, *walks))
         child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "magloc_ros", "map", "-o", site, "--config", config, *walks),
+            *(sys.executable, "-m", "magloc_ros", *words),
             stdout=asyncio.subprocess.DEVNULL,
             stderr=asyncio.subprocess.PIPE,
             env=os.environ | {"PYTHONUTF8": "1"},

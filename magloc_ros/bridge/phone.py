@@ -69,8 +69,7 @@ class Phone:
         if stream.ordering.add(batch):
             self._release(now)
         else:
-            self.surveyor.record(stream.samples_of_late(batch))
-            self._annotate(batch, now)
+            self._record(stream.samples_of_late(batch), batch, now)
 
     def tick(self, now: float) -> None:
         if now - self._heard > WAIT_S:
@@ -113,8 +112,15 @@ class Phone:
             self._publish(restamped)
             if self.tracker:
                 self.tracker.feed(restamped)
+            self._record(samples, batch, now)
+
+    def _record(self, samples: Samples, batch: Batch, now: float) -> None:
+        """A full disk must not stop the phone from being located."""
+        try:
             self.surveyor.record(samples)
             self._annotate(batch, now)
+        except MaglocError as error:
+            self._notice = now, f"The survey is not being saved: {error}"
 
     def _start_over(self, now: float) -> None:
         self.surveyor.end()
@@ -132,7 +138,7 @@ class Phone:
             present = now - self.stream.offset.seconds
             if (place := place_of(text, self._points)) is None:
                 self._notice = now, f"The annotation {text[:40]!r} names no place."
-            elif abs(stamp - (batch.newest or present)) > WINDOW_S:
+            elif not abs(stamp - (batch.newest or present)) < WINDOW_S:
                 self._notice = now, f"The annotation {text[:40]!r} is not on the sensors' clock."
             else:
                 self.surveyor.mark(self._on_floor(place), stamp)

@@ -45,6 +45,11 @@ async def follow(
 ) -> None:
     """Stay connected for ever. `fault` gets what is wrong, and "" when nothing is."""
     name = f"SensorServer at {url.host}:{url.port}"
+
+    def flowing(batch: Batch) -> None:
+        fault("")
+        receive(batch)
+
     timeout = aiohttp.ClientTimeout(total=_PATIENCE_S)
     async with aiohttp.ClientSession(timeout=timeout) as client:
         for session in count():
@@ -52,8 +57,7 @@ async def follow(
                 async with client.ws_connect(
                     url, heartbeat=_PATIENCE_S, max_msg_size=_LARGEST_EVENT_BYTES
                 ) as socket:
-                    fault("")
-                    reason = await _read(socket, Batch(name, str(session), 0, {}), receive)
+                    reason = await _read(socket, Batch(name, str(session), 0, {}), flowing)
                 fault(f"{name} closed the connection{f' ({reason})' * bool(reason)}; trying again.")
             except (aiohttp.ClientError, TimeoutError):
                 fault(f"{name} does not answer; start it in the app, and check the address.")
@@ -67,7 +71,7 @@ async def _read(
 ) -> str:
     """Gives the reason for closing. Events are gathered, since one at a time is costly."""
     readings: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
-    due = None
+    first = None
     while (message := await socket.receive()).type is aiohttp.WSMsgType.TEXT:
         try:
             event = message.json()
@@ -75,9 +79,9 @@ async def _read(
             readings[_SENSORS[event["type"]]].append((stamp, x, y, z))
         except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise MaglocError("it sent something other than a sensor's event") from error
-        due = stamp + _BATCH_S if due is None else due
-        if abs(stamp - due + _BATCH_S) >= _BATCH_S:
+        first = stamp if first is None else first
+        if abs(stamp - first) >= _BATCH_S:
             receive(batch._replace(tables=tables_of(readings)))
-            batch, due = batch._replace(number=batch.number + 1), None
+            batch, first = batch._replace(number=batch.number + 1), None
             readings.clear()
     return f"{socket.close_code}: {str(message.extra)[:100]!r}" if message.extra else ""

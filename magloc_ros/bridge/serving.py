@@ -17,6 +17,7 @@ from magloc_ros.bridge.bridge import Bridge
 from magloc_ros.bridge.server import application
 from magloc_ros.errors import MaglocError
 
+Job = Callable[[], Coroutine[Any, Any, None]]
 _TICK_S = 0.25
 
 
@@ -27,7 +28,7 @@ async def serving(
     listen: str,
     port: int,
     sensor_servers: Sequence[URL] = (),
-    jobs: Sequence[Callable[[], Coroutine[Any, Any, None]]] = (),
+    jobs: Sequence[Job] = (),
 ) -> AsyncIterator[int]:
     """Gives the port, which for 0 is any free one. `jobs` run for as long as the server."""
     # An access log would hold the token.

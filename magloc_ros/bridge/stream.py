@@ -95,4 +95,4 @@ class Stream:
         ):
             yield "Hold the phone in front of you, in portrait, with the screen facing you."
         if len(mag) and validation.median_magnitude(mag[:, 1:]) > validation.USUAL_FIELD_UT:
-            yield "The field is too strong; remove magnets, and wave the phone in a figure of eight."
+            yield "The field is too strong; remove magnets, and wave the phone about."

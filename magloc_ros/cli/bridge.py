@@ -12,7 +12,7 @@ from pathlib import Path
 from magloc_ros.bridge.bridge import Bridge
 from magloc_ros.bridge.invitation import invite, token_of
 from magloc_ros.bridge.sensor_server import url_of
-from magloc_ros.bridge.serving import serving
+from magloc_ros.bridge.serving import Job, serving
 from magloc_ros.errors import MaglocError
 from magloc_ros.nodes.process import StopRequest, has_ros, require_ros
 from magloc_ros.recordings.points import read_points
@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="connect to a phone that runs SensorServer; may be repeated",
     )
     add("--site", type=Path, help="locate on this site, in place of the folder's own")
-    add("--points", type=Path, metavar="FILE", help="a table of name,x,y, for annotations")
+    add("--points", metavar="FILE", help="a table of name,x,y, for annotations")
     add("--floor", help="the floor of marks that name none")
     add("--no-ros", action="store_true", help="publish nothing, even if ROS is installed")
 
@@ -55,15 +55,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, settings: Settings) -> None:
     if not 0 <= args.port < 2**16:
         raise MaglocError(f"--port must be from 0 to 65535, not {args.port}")
-    if args.points and not args.points.is_file():
+    if args.points and not Path(args.points).is_file():
         raise MaglocError(f"{args.points}: no such file")
     if args.ros_args and not args.no_ros:
         require_ros()
     logging.getLogger("magloc_ros.bridge").setLevel(logging.INFO)
-    phones = [url_of(address) for address in args.sensorserver]
-    points = read_points(args.points) if args.points else {}
+    # A launch file passes an option that is not set as an empty one.
+    phones = [url_of(address) for address in args.sensorserver if address]
+    points = read_points(Path(args.points)) if args.points else {}
     bridge, stop = Bridge(args.folder, settings, args.site, points), StopRequest()
-    token, listen, jobs = token_of(args.folder), str(args.listen), []
+    token, listen = token_of(args.folder), str(args.listen)
+    jobs: list[Job] = []
 
     async def serve() -> None:
         async with serving(bridge, token, listen, args.port, phones, jobs) as port:

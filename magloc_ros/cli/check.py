@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from magloc_ros.cli import options
+from magloc_ros.correction import as_measured, corrected
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.reader import read_unchecked
 from magloc_ros.recordings.recording import Recording
@@ -54,8 +55,8 @@ def run(args: Namespace, settings: Settings) -> None:
             recording = validated(recording)
         except MaglocError as error:
             refusal = error
-    problems += [] if refusal else _doubts(recording)
-    figures = _figures(recording)
+    problems += [] if refusal else _doubts(corrected(recording, settings))
+    figures = _figures(as_measured(recording))
     if args.json:
         print(json.dumps(figures | {"problems": [str(refusal)] * bool(refusal) + problems}))
     elif figures["duration"] is not None:

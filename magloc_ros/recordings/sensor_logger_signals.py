@@ -57,7 +57,7 @@ def choose_sources(subject: str, has: Callable[[str], bool]) -> Sources:
     if lacking:
         raise MaglocError(
             f"{subject} has no {' and no '.join(lacking)}; "
-            f"switch on {' and '.join(switches)} in Sensor Logger, and record again"
+            f"switch on {' and '.join(switches)} in the app, and record again"
         )
     return Sources(chosen[0], chosen[1][0], chosen[2][0])
 

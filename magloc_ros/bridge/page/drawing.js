@@ -91,6 +91,8 @@ function drawScaleBar(pen, view) {
   const metres = power * [5, 2, 1].find((digit) => digit * power <= most);
   const [left, top] = [14, view.size[1] - 16];
   const right = left + metres * view.scale;
+  pen.fillStyle = "#ffffffd0";
+  pen.fillRect(left - 5, top - 20, right - left + 10, 26);
   line(pen, [[left, top - 5], [left, top], [right, top], [right, top - 5]], "#17202c", 1.5);
   pen.fillStyle = "#17202c";
   pen.font = "13px system-ui, sans-serif";
