@@ -85,6 +85,10 @@ class Localizer:
 
     def track(self, recording: Recording, start: Start | None = None) -> Iterator[Pose]:
         """The poses of a whole recording, each from the samples up to its stamp."""
+        return (each for each in self.estimates(recording, start) if type(each) is Pose)
+
+    def estimates(self, recording: Recording, start: Start | None = None) -> Iterator[Any]:
+        """All that the stages make of a whole recording: steps, headings, fixes and the rest."""
         recording = corrected(recording, self._settings)
         self._check_motion(recording)
         # A pose that is sent with a fix would be older than the sample that set it off.
@@ -94,9 +98,7 @@ class Localizer:
             pipeline.update(start)
         for sample in recording.samples():
             if type(sample) in self.consumes and (sound := screen.passed(sample)):
-                for estimate in pipeline.update(sound):
-                    if type(estimate) is Pose:
-                        yield estimate
+                yield from pipeline.update(sound)
 
     def _check_motion(self, recording: Recording) -> None:
         name, chosen = recording.name, self._settings.motion != "site"
@@ -148,7 +150,7 @@ class Localizer:
         else:
             if "locator" in names:
                 self._locating = Locating(site, self._settings)
-                stages += [Stretches(wheeled, lever_m), self._locating]
+                stages += [Stretches(wheeled, lever_m, "steps" not in names), self._locating]
             if "fusion" in names:
                 stages.append(Fusion(site, self._settings.method in FILTERS, prompt))
         return Pipeline(stages, [Odometry, Heading, Fix, Status, Pose])

@@ -105,6 +105,15 @@ def test_the_lever_arm_is_used_in_the_survey_and_the_visit(robots_site, drive):
     assert errors(tracked(robots_site, unaware, truth), truth).mean() > 0.25
 
 
+def test_odometry_that_begins_again_at_its_origin_is_no_move(robots_site):
+    recording, truth = visit(robot=True)
+    before, after = (recording.odom[abs(recording.odom[:, 0] - t) < 40] for t in (-22, 58.5))
+    place = (after[:, 1:3] - after[0, 1:3]) @ [1, 1j] * np.exp(-1j * after[0, 3])
+    after[:, 1:] = np.column_stack([place.real, place.imag, after[:, 3] - after[0, 3]])
+    poses = tracked(robots_site, replace(recording, odom=np.vstack([before, after])), truth)
+    assert errors(poses, truth).max() < 1
+
+
 def test_a_mount_comes_from_the_bag_or_else_from_the_settings(drive, tmp_path):
     recording, _ = drive
     settings = Settings(mag_rpy=UPSIDE_DOWN, mag_xy=(LEVER_M.real, LEVER_M.imag))

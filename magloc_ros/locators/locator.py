@@ -18,6 +18,7 @@ from magloc_ros.settings.methods import FILTERS
 from magloc_ros.site.site import Site
 
 UNSEEN_TURN_VARIANCE = 0.5**2  # rad², in a stretch during which the gyro fell silent
+UNSEEN_MOVE_VARIANCE = 1.0  # m², in one whose steps went unheard
 
 
 class Belief(NamedTuple):
@@ -106,7 +107,8 @@ class Locating:
         belief = self._locator.update(stretch, self._heading_before(stretch))
         tracked = self._status and self._status.state is State.TRACKING
         if not (self._is_filter and tracked and stretch.turn_variance > UNSEEN_TURN_VARIANCE):
-            return belief
+            blind = belief.state is State.TRACKING and stretch.along_variance > UNSEEN_MOVE_VARIANCE
+            return belief._replace(state=State.LOST) if blind else belief
         # A filter corrects only small errors of yaw, and would explain this one by a wrong place.
         _, x, y, _, covariance = belief.fix
         start = Start(x, y, position_sigma=math.sqrt(np.trace(covariance[:2, :2]) / 2))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from magloc_ros.geometry import wrap
 from magloc_ros.motion.attitude import Attitude, AttitudeFilter
+from magloc_ros.motion.odometry import began_again
 from magloc_ros.samples import Imu, Mag, Odometry
 
 MAX_WAIT_S = 2.0  # how far one topic may lag another before its samples are given up
@@ -31,11 +32,13 @@ class WheelAttitude:
 
     def __init__(self) -> None:
         self._last: Attitude | None = None
+        self._odometry: Odometry | None = None
 
     def update(self, odometry: Odometry) -> Attitude:
         yaw, variance = odometry.yaw, 0.0
-        if last := self._last:
-            turn = wrap(yaw - last.yaw)
+        last, before, self._odometry = self._last, self._odometry, odometry
+        if last and before:
+            turn = 0.0 if began_again(before, odometry, wheeled=True) else wrap(yaw - before.yaw)
             yaw = last.yaw + turn
             variance = last.yaw_variance + WHEEL_YAW_SLIP * abs(turn)
             variance += WHEEL_YAW_WALK * min(odometry.stamp - last.stamp, 1.0)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import cmath
 
+from magloc_ros.geometry import wrap
 from magloc_ros.samples import Odometry
 
 LONGEST_STEP_M = 1.5
 FASTEST = 3.0  # m/s
+AT_ORIGIN, WHEEL_LEAP = 0.05, 1.0  # metres and radians together
 WHEEL_VARIANCE = 0.02**2  # m² a metre, where the odometry states none
 WHEEL_GAP_S, WHEEL_GAP_SHARE = 1.5, 0.05  # the way that was not heard of may have been winding
 UNSEEN_SPEED, LONGEST_UNSEEN_S = 0.8, 30.0  # m/s, the sigma an axis of a walker who is not heard
@@ -23,9 +25,11 @@ def began_again(last: Odometry, new: Odometry, wheeled: bool) -> bool:
     apart = abs(complex(new.x - last.x, new.y - last.y))
     if apart > LONGEST_STEP_M + FASTEST * abs(new.stamp - last.stamp):
         return True
-    # Steps begin at the origin, and the first few may go unheard.
+    # Both kinds begin at the origin, though the first few steps may go unheard.
     from_origin = abs(complex(new.x, new.y))
-    return not wheeled and apart > LONGEST_STEP_M and from_origin < min(apart, 3 * LONGEST_STEP_M)
+    if wheeled:
+        return from_origin + abs(new.yaw) < AT_ORIGIN and apart + abs(wrap(last.yaw)) > WHEEL_LEAP
+    return apart > LONGEST_STEP_M and from_origin < min(apart, 3 * LONGEST_STEP_M)
 
 
 def move_between(

@@ -11,12 +11,14 @@ import numpy as np
 from magloc_ros.geometry import wrap
 from magloc_ros.motion.attitude import GAP_S, Attitude
 from magloc_ros.motion.levelling import FIELD_WAIT_S, LevelField
-from magloc_ros.motion.odometry import WHEEL_GAP_S, move_between, unseen_variance
+from magloc_ros.motion.odometry import LONGEST_UNSEEN_S, WHEEL_GAP_S, move_between, unseen_variance
+from magloc_ros.motion.step_detector import StepDetector
 from magloc_ros.samples import Array, Odometry
 
 WHEEL_STRETCH_M, WHEEL_STRETCH_RAD = 0.1, 0.3
 STANDING_VARIANCE = {False: 0.04**2, True: 0.001**2}  # m², by whether it is wheeled
 FIELD_WINDOW_S = 1.0  # older samples are from standing, not from this stretch
+UNHEARD_STEPS = 3
 STANDING_S = 1.5  # with no move for twice this, a stretch of this length is cut anyway
 
 
@@ -43,13 +45,17 @@ class Stretch(NamedTuple):
 
 
 class Stretches:
-    """Joins odometry with the levelled field, whichever arrives first."""
+    """Joins odometry with the levelled field, whichever arrives first.
+
+    With `remote_steps` they come from a process that may die, so their silence is checked.
+    """
 
     consumes = (Attitude, LevelField, Odometry)
     produces = (Stretch,)
 
-    def __init__(self, wheeled: bool, lever_m: complex = 0j) -> None:
+    def __init__(self, wheeled: bool, lever_m: complex = 0j, remote_steps: bool = False) -> None:
         self._wheeled, self._lever_m = wheeled, lever_m
+        self._remote_steps, self._unheard_s = remote_steps and not wheeled, 0.0
         self._attitudes: deque[Attitude] = deque(maxlen=1024)
         self._fields: deque[LevelField] = deque(maxlen=2048)
         self._waiting: deque[Odometry] = deque(maxlen=1024)
@@ -92,6 +98,7 @@ class Stretches:
 
     def _cut(self, stamp: float, odometry: Odometry | None) -> Stretch:
         attitudes, gap_s = self._attitudes, 0.0
+        unseen = self._unheard_variance(stamp, odometry)
         while len(attitudes) > 1 and attitudes[1].stamp <= stamp + 1e-4:
             before = attitudes.popleft()
             gap_s = max(gap_s, attitudes[0].stamp - before.stamp)
@@ -105,8 +112,8 @@ class Stretches:
         )
         if gap_s > (WHEEL_GAP_S if self._wheeled else GAP_S):
             field_ut = np.full(3, np.nan)  # it is from one end of the move, not its middle
-            unseen = 0.0 if self._wheeled else unseen_variance(gap_s)
-            move = move[0], move[1] + unseen, move[2] + unseen
+            unseen += 0.0 if self._wheeled else unseen_variance(gap_s)
+        move = move[0], move[1] + unseen, move[2] + unseen
         return Stretch(
             now.stamp,
             now.stamp - then.stamp,
@@ -119,6 +126,17 @@ class Stretches:
             from_device,
             self._lever_m,
         )
+
+    def _unheard_variance(self, stamp: float, odometry: Odometry | None) -> float:
+        """What to add for a walker who is seen to walk, though no step is told of."""
+        before, self._unheard_s = min(self._unheard_s, LONGEST_UNSEEN_S / 2), 0.0
+        if odometry or not (self._remote_steps and self._end):
+            return 0.0
+        detector = StepDetector()
+        if sum(detector.update(each) is not None for each in self._attitudes) < UNHEARD_STEPS:
+            return 0.0
+        self._unheard_s = before + stamp - self._end.stamp
+        return unseen_variance(self._unheard_s) - unseen_variance(before)
 
     def _mean_field(self, since: float, until: float, yaw: float) -> tuple[Array, Array]:
         rows = []

@@ -9,7 +9,7 @@ from rig import assert_smooth, during, needs_tf, rig_for, sigmas
 from support import errors
 
 from magloc_ros.localizer import STAGES
-from magloc_ros.samples import Imu, Mag
+from magloc_ros.samples import Imu, Mag, State
 from magloc_ros.simulation.scenario import visit
 
 KILLED, BACK, END = 12.0, 14.0, 38.0
@@ -43,3 +43,13 @@ def test_the_pose_comes_back(rig, walker, stage):
     assert_smooth(walked[walked[:, 0] > (BACK if stage == "fusion" else 0)])
     if stage == "locator":
         assert len(rig.poses(BACK, BACK + 2)) > 10  # with no search, and not at the initial pose
+
+
+def test_a_walker_whose_steps_go_unheard_is_lost(rig):
+    recording, _ = visit(imu_hz=25, mag_hz=10)
+    rig.play(during(recording, until=KILLED))
+    rig.forget()
+    rig.kill("steps")
+    rig.play(during(recording, KILLED, END))
+    assert rig.statuses()[-1].state is State.LOST
+    assert not rig.poses(KILLED + 4)
