@@ -29,24 +29,27 @@ from magloc_ros.site.build import register, site_of
 from magloc_ros.site.site import Site
 
 NETWORKS = ("lstm", "bilstm", "learned")
+# The published forms learn a route, and only the museum's test walks repeat its survey's.
+ADAPTED = {"Museum": NETWORKS, "Mall": ("learned",)}
 
 
 def table(data_root: Path, adapted: bool = True) -> str:
     """Markdown. `adapted` adds networks trained on each survey, which takes most of the time."""
     legs: dict[str, dict[str, list[Array]]] = defaultdict(lambda: defaultdict(list))
     cpu_s: dict[str, float] = defaultdict(float)
-    data_s = 0.0
+    data_s: dict[str, float] = defaultdict(float)
     for suite, splits in ("Museum", suites.museum(data_root)), ("Mall", suites.mall(data_root)):
         for split in splits:
-            site = _site(split.survey, adapted)
+            forms = ADAPTED[suite] * adapted
+            site = _site(split.survey, forms)
             for recording in split.tests:
                 pipeline = Pipeline([Levelling(False)], [Attitude, LevelField])
                 levelled = [each for s in recording.samples() for each in pipeline.update(s)]
-                data_s += levelled[-1].stamp - levelled[0].stamp
-                for name, stage in _stages(site, adapted):
+                for name, stage in _stages(site, forms):
                     began = time.process_time()
                     headings = [each for sample in levelled for each in stage.update(sample)]
                     cpu_s[name] += time.process_time() - began
+                    data_s[name] += levelled[-1].stamp - levelled[0].stamp
                     legs[name][suite].append(_by_leg(headings, recording, site))
     lines = [
         "| Heading | Museum mean | RMSE | In 95% | Mall mean | RMSE | In 95% | ms a second |",
@@ -57,28 +60,31 @@ def table(data_root: Path, adapted: bool = True) -> str:
         for miss, sigma in map(np.hstack, by_suite.values()):
             cells += [f"{miss.mean():.1f}°", f"{np.sqrt(np.mean(miss**2)):.1f}°"]
             cells.append(f"{np.mean(miss < 1.96 * sigma):.2f}")
-        lines.append(f"| {' | '.join(cells)} | {1e3 * cpu_s[name] / data_s:.2f} |")
-    counts = (f"{np.hstack(each).shape[1]} {name.lower()}" for name, each in by_suite.items())
+        cells += [""] * (7 - len(cells))
+        lines.append(f"| {' | '.join(cells)} | {1e3 * cpu_s[name] / data_s[name]:.2f} |")
+    counts = (
+        f"{np.hstack(each).shape[1]} {name.lower()}" for name, each in legs["`learned`"].items()
+    )
     return "\n".join([*lines, "", f"Over {' and '.join(counts)} legs."])
 
 
-def _site(survey: list[Recording], adapted: bool) -> Site:
+def _site(survey: list[Recording], forms: tuple[str, ...]) -> Site:
     registration, files = register(survey), {}
-    for form in NETWORKS * adapted:
+    for form in forms:
         from magloc_ros.training.heading import adapt  # needs torch
 
         files.update(adapt(registration, Settings(heading=form)))
     return replace(site_of(registration), trained={"heading": files})
 
 
-def _stages(site: Site, adapted: bool) -> Iterator[tuple[str, Headings]]:
+def _stages(site: Site, forms: tuple[str, ...]) -> Iterator[tuple[str, Headings]]:
     plain, default = replace(site, trained={}), Settings()
     for form in ("quaternion", "compass", *NETWORKS):
         yield f"`{form}`", Headings(plain, Settings(heading=form))
     yield "`learned`, with no site", Headings(None, default)
     without = AlongLanes(FieldSplitter(), lane_density(site))
     yield "`learned`, with no network", Headings(plain, default, without)
-    for form in NETWORKS * adapted:
+    for form in forms:
         yield f"`{form}`, adapted", Headings(site, Settings(heading=form))
 
 

@@ -13,6 +13,7 @@ from magloc_ros.samples import Array, Pose, State
 
 STALE_S = 2.0
 MISSING_M = 100.0  # what a waypoint with no pose, or on another floor, counts as
+WRONG_M = 3.0  # a claimed pose further off than this is wrong
 ELLIPSE_95 = 5.991  # chi-squared with two degrees of freedom
 
 
@@ -41,15 +42,17 @@ def compare(poses: Sequence[Pose], marks: Waypoints) -> Errors:
     return Errors._make(map(np.array, zip(*rows, strict=True)))
 
 
-def summarise(walks: Sequence[Errors]) -> dict[str, float]:
+def summarise(walks: Sequence[Errors], wrong_m: float = WRONG_M) -> dict[str, float]:
     distance, claimed, inside = map(np.concatenate, zip(*walks, strict=True))
     return {
         "marks": len(distance),
         "mean": float(distance.mean()),
         "rmse": float(np.sqrt(np.mean(distance**2))),
         "median": float(np.median(distance)),
+        "p75": float(np.percentile(distance, 75)),
         "p90": float(np.percentile(distance, 90)),
         "max": float(distance.max()),
         "claimed": float(claimed.mean()),
         "coverage": float(inside[claimed].mean()) if claimed.any() else float("nan"),
+        "wrong": float(np.mean(distance[claimed] > wrong_m)) if claimed.any() else 0.0,
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,10 +13,12 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
+from magloc_ros.geometry import Points
 from magloc_ros.samples import Array
 from magloc_ros.site.field_map import BX, BZ, SURVEYED
 from magloc_ros.site.site import Site
 
+DPI = 110
 PIXELS = 900  # along a floor's longer side
 TRACK_COLOURS = ("black", "crimson", "darkorange", "magenta", "saddlebrown", "royalblue")
 
@@ -23,25 +26,43 @@ TRACK_COLOURS = ("black", "crimson", "darkorange", "magenta", "saddlebrown", "ro
 def draw_site(site: Site, path: Path, tracks: Mapping[str, Array] | None = None) -> None:
     """One panel a floor. `tracks` are rows of x and y, drawn on the first."""
     nodes, floors = site.field.surveyed()
-    strength = np.linalg.norm(site.field.at(nodes, floors)[:, BX : BZ + 1], axis=1)
-    scale = Normalize(*np.percentile(strength, [1, 99]))
-    shown = np.unique(floors).tolist()
-    columns = math.ceil(math.sqrt(len(shown)))
-    rows = math.ceil(len(shown) / columns)
-    shape = np.clip((np.ptp(nodes.imag) + 1) / (np.ptp(nodes.real) + 1), 0.4, 1.2)
+    shown, scale = np.unique(floors).tolist(), strength_scale(site)
+    figure, panels = map_panels(len(shown), nodes)
+    for axes, floor in zip(panels, shown, strict=True):
+        image = draw_floor(axes, site, floor, scale)
+    figure.colorbar(image, ax=panels, label="field strength (µT)", shrink=0.7)
+    for number, (label, xy) in enumerate((tracks or {}).items()):
+        colour = TRACK_COLOURS[number % len(TRACK_COLOURS)]
+        panels[0].plot(xy[:, 0], xy[:, 1], color=colour, linewidth=1.3, label=label)
+        panels[0].legend()
+    figure.savefig(path, dpi=DPI)
+
+
+def png_of(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=DPI)
+    return file.getvalue()
+
+
+def strength_scale(site: Site) -> Normalize:
+    strength = np.linalg.norm(site.field.at(*site.field.surveyed())[:, BX : BZ + 1], axis=1)
+    return Normalize(*np.percentile(strength, [1, 99]))
+
+
+def map_panels(count: int, ground: Points) -> tuple[Figure, list[Axes]]:
+    """A grid of panels in the shape of some ground, with axes in metres."""
+    columns = math.ceil(math.sqrt(count))
+    rows = math.ceil(count / columns)
+    shape = np.clip((np.ptp(ground.imag) + 1) / (np.ptp(ground.real) + 1), 0.4, 1.2)
     width = 9 / math.sqrt(columns)
     figure = Figure(
         figsize=(width * columns + 1, (width * shape + 0.4) * rows), layout="constrained"
     )
-    for number, floor in enumerate(shown, start=1):
-        axes = figure.add_subplot(rows, columns, number)
-        image = draw_floor(axes, site, floor, scale)
-    figure.colorbar(image, ax=figure.axes, label="field strength (µT)", shrink=0.7)
-    for number, (label, xy) in enumerate((tracks or {}).items()):
-        colour = TRACK_COLOURS[number % len(TRACK_COLOURS)]
-        figure.axes[0].plot(xy[:, 0], xy[:, 1], color=colour, linewidth=1.3, label=label)
-        figure.axes[0].legend()
-    figure.savefig(path, dpi=110)
+    for number in range(count):
+        axes = figure.add_subplot(rows, columns, number + 1)
+        axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
+        axes.ticklabel_format(useOffset=False, style="plain")
+    return figure, figure.axes
 
 
 def draw_floor(axes: Axes, site: Site, floor: int, scale: Normalize) -> AxesImage:
@@ -56,8 +77,6 @@ def draw_floor(axes: Axes, site: Site, floor: int, scale: Normalize) -> AxesImag
     values = site.field.at(points + pixel * (0.5 + 0.5j), floor)
     name = site.floors[floor]
     axes.set_title(f"Floor {name}" if name else "Magnetic field", parse_math=False)
-    axes.set(xlabel="x (m)", ylabel="y (m)")
-    axes.ticklabel_format(useOffset=False, style="plain")
     return axes.imshow(
         np.linalg.norm(values[..., BX : BZ + 1], axis=-1),
         alpha=(values[..., SURVEYED] * 8).clip(0, 1),
