@@ -67,6 +67,7 @@ class Screen:
             self._leapt = [*(t for t in self._leapt if 0 < stamp - t < 10 * LEAP_S), stamp]
             if len(self._leapt) < AGREEING:
                 return False
+            self._mag_heard = math.inf
             if elapsed > 0:
                 self._report(kind, "a gap of seconds")
             else:
@@ -109,7 +110,7 @@ class Screen:
             stamp += self._clock.offset_s
         if abs(stamp - self._now) > MAX_WAIT_S or not self._is_next(Mag, stamp):
             return None
-        if self._now - self._mag_heard > LEAP_S and not self._leapt:
+        if self._now - self._mag_heard > LEAP_S:
             self._report(Mag, "a gap of seconds")
         self._mag_heard = self._now
         return None if self._is_magnet(stamp, size) else Mag(stamp, (x, y, z))

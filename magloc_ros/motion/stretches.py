@@ -92,6 +92,8 @@ class Stretches:
         elif now > self._end.stamp + 2 * STANDING_S + FIELD_WAIT_S:
             later = next(a.stamp for a in self._attitudes if a.stamp > self._end.stamp)
             due = max(self._end.stamp + STANDING_S, later)
+            if self._waiting and self._waiting[0].stamp <= due:  # a gap, which was no standing
+                return self._cut(self._waiting[0].stamp, self._waiting.popleft())
         else:
             return None
         return self._cut(due, None)

@@ -89,6 +89,7 @@ def test_a_zero_quaternion_and_a_gap_in_the_odometry(rig, lap):
     rig.assert_on_track(lap[1], 25)
     assert sigmas(rig.poses(11)[:1]) > 1.5 * sigmas(rig.poses(until=6)[-1:])
     rig.assert_told("zero quaternion", "odom: a gap")
+    assert "imu/mag: a gap" not in rig.log()
 
 
 def test_zero_stamps_are_taken_from_the_simulated_clock(rig, lap):
