@@ -8,16 +8,17 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.stores import ros2_jazzy as ros
-from support import errors, tracked, truth_at
+from support import errors, estimates, tracked, truth_at
 
 from magloc_ros.correction import as_measured, corrected
 from magloc_ros.errors import MaglocError
 from magloc_ros.frames import rotation_of
 from magloc_ros.geometry import wrap
+from magloc_ros.localizer import Localizer
 from magloc_ros.recordings.bag_writer import write_bag
 from magloc_ros.recordings.reader import read_recording
 from magloc_ros.recordings.recording import Waypoints
-from magloc_ros.samples import Mounts, State
+from magloc_ros.samples import Mounts, Pose, Start, State
 from magloc_ros.settings import Settings
 from magloc_ros.simulation.scenario import survey, visit
 from magloc_ros.site.build import build_site
@@ -162,6 +163,24 @@ def test_tf_that_does_not_reach_the_map_is_refused_by_name(drive, tmp_path):
     assert not read_recording(bag).waypoints
     with pytest.raises(MaglocError, match="transforms from map to base_link"):
         read_recording(bag, topics=["/tf"])
+
+
+def test_poses_from_another_time_do_not_spoil_a_recording(drive, tmp_path):
+    recording, truth = drive
+    stale = poses_on("/amcl_pose", truth + np.array([1000, 0, 0, 0]))
+    assert not read_recording(robots_bag(tmp_path, recording, stale)).waypoints
+
+
+def test_a_walkers_two_sensors_may_sit_differently_and_be_told_of_late(site):
+    recording, truth = visit()
+    mounts = Mounts(mount(UPSIDE_DOWN), mount((0.3, -1.0, 2.0)))
+    samples = list(as_measured(replace(recording, mounts=mounts)).samples())
+    localizer = Localizer(site)
+    estimates(localizer, [Start(*truth[0, 1:3]), *samples[:100]], Pose)
+    localizer.mount(mounts)
+    poses = estimates(localizer, samples[100:], Pose)
+    assert poses[0].state is State.TRACKING
+    assert errors(poses, truth).mean() < 0.5
 
 
 def test_each_may_use_the_others_site_with_a_warning(site, robots_site, caplog):

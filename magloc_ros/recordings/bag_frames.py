@@ -53,10 +53,13 @@ class Device:
         ) or usual
         self.mounts = self._tree.mounts(self._base, self._frames.get(IMU), self._frames[MAG])
 
-    def truth(self, path: Path, topics: Collection[str], waypoints: Source | None) -> Array | None:
+    def truth(
+        self, path: Path, topics: Collection[str], waypoints: Source | None, stamps: Array
+    ) -> Array | None:
         """Rows of t, x, y and yaw from the topic that is named, or else from a usual one.
 
-        None where the bag's own waypoints serve.
+        None where the bag's own waypoints serve. `stamps` are a sensor's; a latched pose from
+        before them is no part of the recording.
         """
         sources = [source for source in truth_sources(self._bag) if source != waypoints]
         named = [source.topic for source in sources if source.is_among(topics)]
@@ -66,12 +69,14 @@ class Device:
             return None
         for topic in named or self._usual([source.topic for source in sources]):
             from_tf = self._bag.topics[topic].msgtype == TF
-            rows = list(self._from_tf(topic) if from_tf else self._from_poses(topic))
+            found = self._from_tf(topic) if from_tf else self._from_poses(topic, bool(named))
+            first, last = stamps.min(), stamps.max()
+            rows = [row for row in found if first <= row[0] <= last]
             if len(rows) > 1:
                 return np.array(rows)
             if named:
                 what = f"transforms from {METRIC_FRAME} to {self._base}" if from_tf else "poses"
-                raise MaglocError(f"{path}: {topic} holds fewer than two {what}")
+                raise MaglocError(f"{path}: {topic} holds under two {what} in the sensors' time")
         return None
 
     def _usual(self, topics: list[str]) -> list[str]:
@@ -83,11 +88,12 @@ class Device:
         usual = [matches[0] for matches in found if len(matches) == 1]
         return [topic for topic in usual if self._bag.topics[topic].msgcount <= MAX_MESSAGES]
 
-    def _from_poses(self, topic: str) -> Iterator[Row]:
+    def _from_poses(self, topic: str, any_frame: bool) -> Iterator[Row]:
         for received_ns, message in self._messages(topic):
             pose = getattr(message.pose, "pose", message.pose)
             x, y, yaw = pose.position.x, pose.position.y, yaw_of(pose.orientation)
-            if math.isfinite(x + y):
+            in_map = any_frame or message.header.frame_id.rpartition("/")[2] == METRIC_FRAME
+            if in_map and math.isfinite(x + y):
                 yield (stamp_ns(message) or received_ns) / 1e9, x, y, yaw
 
     def _from_tf(self, topic: str) -> Iterator[Row]:

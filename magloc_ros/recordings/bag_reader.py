@@ -65,7 +65,7 @@ def _read(path: Path, bag: AnyReader, topics: Collection[str]) -> Recording:
         floors=tuple(frame.partition("/")[2] for frame in frames),
         geographic=any(frame.partition("/")[0] == GEOGRAPHIC_FRAME for frame in frames),
     )
-    if (rows := device.truth(path, topics, sources.get(WAYPOINT))) is not None:
+    if (rows := device.truth(path, topics, sources.get(WAYPOINT), mag[:, 0])) is not None:
         waypoints = Waypoints(rows, ("",) * len(rows))
     recording = Recording(
         str(path),

@@ -45,3 +45,10 @@ def test_a_bad_start_gives_one_clear_line(start, stage, ros_args, cause):
     assert node.wait(PATIENCE_S) == 2
     (line,) = (line for line in node.log().splitlines() if "[rcl]" not in line)
     assert cause in line
+
+
+def test_an_initial_pose_off_the_map_stops_the_locator(start, walker):
+    far = "-p", "set_initial_pose:=true", "-p", "initial_pose.x:=500.0"
+    node = start([*NODE, "locator"], "-p", f"site:={walker.site}", *far)
+    assert node.wait(PATIENCE_S) == 2
+    assert node.log() == "magloc-node: initial_pose is over 5 m from any surveyed ground\n"
