@@ -46,7 +46,7 @@ def test_a_bag_gives_the_same_track(magloc, site_folder, walk, tmp_path):
 
 def test_eval_compares_methods(magloc, site_folder, walk):
     status, out, _ = magloc("eval", site_folder, walk)
-    header, *lines = (line.split() for line in out.splitlines()[:3])
+    header, *lines = (line.split() for line in out.splitlines()[:-2])
     means = {line[0]: float(line[header.index("mean")]) for line in lines}
     assert status == 0
     assert means["field"] < min(0.5, means["pdr"])

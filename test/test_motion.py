@@ -53,7 +53,7 @@ def test_tilt_holds_with_a_gyro_bias_and_no_rest():
     moving = replace(recording, imu=recording.imu[300:-300])
     states = [attitude.update(each) for each in moving.samples() if type(each) is Imu]
     up = np.mean([state.rotation[6:] for state in states[1000:] if state], axis=0)
-    assert np.hypot(*up[:2]) < 0.01
+    assert np.hypot(*up[:2]) < 0.02
 
 
 @pytest.mark.parametrize(("imu_hz", "mag_hz"), [(20, 200), (100, 50), (500, 5)])

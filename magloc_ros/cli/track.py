@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 from magloc_ros.cli import options
 from magloc_ros.evaluation.track_file import write_track
 from magloc_ros.localizer import Localizer
 from magloc_ros.recordings.reader import read_recording
-from magloc_ros.samples import Start
+from magloc_ros.samples import Pose, Start
 from magloc_ros.settings import Settings
 from magloc_ros.site.store import load_site
+from magloc_ros.site.transfer import site_for
+from magloc_ros.smoothing import smoothed
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="X,Y[,YAW]",
         help="metres and radians, written as --start=-1,2; without it, search the site",
     )
+    parser.add_argument("--smooth", action="store_true", help="let each row use later samples too")
     options.add_method(parser)
 
 
@@ -32,7 +36,11 @@ def run(args: Namespace, settings: Settings) -> None:
     site = load_site(args.site)
     recording = read_recording(args.recording, topics=args.topic)
     start = Start(*args.start) if args.start else None
-    write_track(Localizer(site, settings).track(recording, start), args.output)
+    localizer = Localizer(site, settings)
+    poses: Iterable[Pose] = localizer.track(recording, start)
+    if args.smooth:
+        poses = smoothed(poses, site_for(site, settings).gait, localizer.wheeled)
+    write_track(poses, args.output)
 
 
 def _pose(text: str) -> list[float]:

@@ -17,7 +17,8 @@ TRUST = 12.0  # the most that good tracking saves up
 DOUBT = 6.0  # below this, a search runs beside the tracker
 DISPUTE = 3.0  # what it costs to disagree with an outside fix
 EXPECTED_SHARE = 0.15  # of the site's usual evidence; less than this counts towards doubt
-WIDEST_SCALES = 1.0  # a cloud wider than this many of the field's fine scales is lost
+SETTLING_S = 1.2  # a tilt that began in mid-stride is too far off to level the field until then
+WIDEST_SCALES = 0.6  # a cloud wider than this many of the field's fine scales is lost
 
 
 class FieldLocator:
@@ -28,6 +29,7 @@ class FieldLocator:
         self._rng = np.random.default_rng(settings.seed)
         self._tracker: Particles | None = None
         self._search: SiteSearch | None = None
+        self._age_s = 0.0
 
     def begin(self, stamp: float, start: Start | None) -> Belief:
         self._unmapped = Particles.off_the_map(self._site, self._rng)
@@ -43,11 +45,13 @@ class FieldLocator:
         return self._judged(self._tracker.estimate(stamp))
 
     def update(self, stretch: Stretch, heading: Heading | None) -> Belief:
-        baseline = self._unmapped.update(stretch)
+        self._age_s += stretch.duration
+        settled = self._site.wheeled or self._age_s > SETTLING_S
+        baseline = self._unmapped.update(stretch, settled)
         self._unmapped.resample_if_depleted()
-        evidence = self._tracker.update(stretch) - baseline if self._tracker else 0.0
+        evidence = self._tracker.update(stretch, settled) - baseline if self._tracker else 0.0
         self._record(evidence, stretch)
-        if self._search and self._search.update(stretch, baseline, rival=evidence):
+        if settled and self._search and self._search.update(stretch, baseline, rival=evidence):
             self._tracker, self._search = self._search.cloud, None
             self._trust = self._support = TRUST
             return self._tracked(self._tracker, stretch)._replace(started_over=True)

@@ -13,7 +13,15 @@ import numpy as np
 
 from magloc_ros.compiled import compiled, inlined
 from magloc_ros.samples import Array
-from magloc_ros.site.field_map import BX, LEVEL_VARIANCE, SURVEYED, TILE, UP_VARIANCE
+from magloc_ros.site.field_map import (
+    BX,
+    DIRECTIONS,
+    LEVEL_VARIANCE,
+    SURVEYED,
+    TILE,
+    UP_VARIANCE,
+    WAYS,
+)
 
 # A particle's Kalman state. OFFSET is the magnetometer's, in the device's axes; ERROR is the
 # map's, in the site's axes and in units of the map's own sigma. Both have three components.
@@ -43,6 +51,7 @@ class Model(NamedTuple):
     tails: float
     temper: float
     off_survey_odds: float
+    way_power: float
 
 
 @inlined
@@ -76,16 +85,23 @@ def _dot(a: Array, b: Array) -> float:
 
 
 @inlined
-def _look_up(index: Any, tiles: Any, floor: int, cells: complex, out: Array) -> None:
+def _look_up(index: Any, tiles: Any, floor: int, cells: complex, way: float, out: Array) -> None:
+    """The channels before WAYS, and then the one for the direction `way`."""
     x = min(max(cells.real, 0.0), index.shape[2] * TILE - 1.0)
     y = min(max(cells.imag, 0.0), index.shape[1] * TILE - 1.0)
     i, j = int(x), int(y)
     tile, u, v = index[floor, j // TILE, i // TILE], x - i, y - j
     i, j = i % TILE, j % TILE
-    for c in range(len(out)):
+    for c in range(WAYS):
         below = tiles[tile, j, i, c] * (1 - u) + tiles[tile, j, i + 1, c] * u
         above = tiles[tile, j + 1, i, c] * (1 - u) + tiles[tile, j + 1, i + 1, c] * u
         out[c] = below * (1 - v) + above * v
+    turns = way / math.pi
+    channel = (turns - math.floor(turns)) * DIRECTIONS
+    c, share, node = int(channel), channel % 1, tiles[tile, j + (v > 0.5), i + (u > 0.5)]
+    out[WAYS] = (
+        node[WAYS + c % DIRECTIONS] * (1 - share) + node[WAYS + (c + 1) % DIRECTIONS] * share
+    )
 
 
 @compiled
@@ -97,7 +113,8 @@ def advance(
     prior, likelihood = np.ones(len(position)), np.zeros(len(position))
     slope, cross, change = np.zeros(STATES), np.zeros(STATES), np.zeros(STATES)
     decay, gain = model.decay.copy(), model.gain.copy()
-    here, sigma = np.zeros(tiles.shape[3]), np.zeros(2)
+    here, sigma = np.zeros(WAYS + 1), np.zeros(2)
+    course = math.atan2(model.move.imag, model.move.real)
     for n in range(len(position)):
         mean, covariance = means[n], covariances[n]
 
@@ -135,7 +152,14 @@ def advance(
 
         cos, sin = math.cos(mean[YAW]), math.sin(mean[YAW])
         sensor = position[n] + model.lever * complex(cos, sin)
-        _look_up(index, tiles, floor[n], (sensor - corner) / cell_m, here)
+        _look_up(
+            index,
+            tiles,
+            floor[n],
+            (sensor - corner) / cell_m,
+            mean[YAW] + mean[SLIP] + course,
+            here,
+        )
         for axis in range(2):
             unknown = max(here[UP_VARIANCE if axis else LEVEL_VARIANCE], 0.0)
             fine, own = min(unknown, model.fine_variance[axis]), model.pass_variance[axis]
@@ -150,6 +174,7 @@ def advance(
                 covariance[i, j] *= decay[i] * decay[j]
             covariance[i, i] += gain[i]
         prior[n] = model.off_survey_odds + (1 - model.off_survey_odds) * here[SURVEYED]
+        prior[n] *= math.exp(model.way_power * here[WAYS])
         if not measured:
             continue
 

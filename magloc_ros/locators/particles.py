@@ -9,10 +9,10 @@ import numpy as np
 
 from magloc_ros.geometry import Points, wrap
 from magloc_ros.locators.locator import Insight
-from magloc_ros.locators.particle_model import first_sigmas, model_of
+from magloc_ros.locators.particle_model import Modeller, first_sigmas
 from magloc_ros.locators.particle_step import ERROR, OFFSET, SCALE, SLIP, STATES, YAW, advance
 from magloc_ros.motion.stretches import Stretch
-from magloc_ros.samples import Fix, Start
+from magloc_ros.samples import Array, Fix, Start
 from magloc_ros.site.field_map import BX, BY
 from magloc_ros.site.site import Site
 
@@ -22,9 +22,9 @@ DRIFTING_SHARE = 0.15  # a gyro that is
 JUMP_SHARE, JUMPS_PER_S = 0.03, 0.002
 JUMPS = (slice(OFFSET, ERROR), 10.0), (slice(YAW, YAW + 1), 0.6)  # µT and rad
 STUMBLE_SHARE, STUMBLE_VARIANCE = 0.1, 4.0  # moves that are this much less certain
-BODY_M = 0.17  # "where a walker is" is no sharper than this
 YARDSTICK_PARTICLES = 64
 WILD_FIX = 1e-4  # the likelihood of an outside fix far from a particle, against one on it
+NEAR_SCALES = 0.7  # of the field's fine scale
 SHOWN = 500
 
 
@@ -32,7 +32,7 @@ class Estimate(NamedTuple):
     fix: Fix
     floor: int
     spread_m: float  # the root mean square distance of the particles from the fix
-    agreement: float  # the share of the weight on that floor and within a fine scale of it
+    agreement: float  # the share of the weight on that floor and near it
 
 
 class Particles:
@@ -50,6 +50,7 @@ class Particles:
         self.covariance = np.zeros((count, STATES, STATES))
         self.covariance[:, range(STATES), range(STATES)] = sigmas**2
         self._oriented = False
+        self._modeller = Modeller(site)
 
     @classmethod
     def around(
@@ -69,25 +70,26 @@ class Particles:
         nowhere = np.full(YARDSTICK_PARTICLES, site.field.corner - 1e8, np.complex128)
         return cls(site, nowhere, np.zeros(YARDSTICK_PARTICLES, int), rng)
 
-    def update(self, stretch: Stretch) -> float:
-        """Move and weigh the particles, and return the log likelihood of the stretch's field."""
+    def update(self, stretch: Stretch, settled: bool = True) -> float:
+        """Move and weigh the particles, and return the log likelihood of the stretch's field.
+
+        Unless `settled`, the field is good only for a rough yaw.
+        """
         measured = math.isfinite(stretch.field_ut[0])
         if measured and not self._oriented:
             self._face_the_field(stretch)
+            self._oriented = settled
         self._allow_for_jumps(stretch)
         noise = self._rng.standard_normal((len(self.weight), 3))
         noise[:, 2] = np.where(self._rng.random(len(noise)) < STUMBLE_SHARE, STUMBLE_VARIANCE, 1.0)
-        field, model = self._site.field, model_of(self._site, stretch)
+        field, model = self._site.field, self._modeller.model(stretch)
         prior, likelihood = advance(
             self.position, self.floor, self.mean, self.covariance, noise, model,
-            measured, field.index, field.tiles, field.corner, field.cell_m,
+            measured and settled, field.index, field.tiles, field.corner, field.cell_m,
         )  # fmt: skip
-        self.weight *= prior
-        before, best = self.weight.sum(), likelihood.max()
-        self.weight *= np.exp(likelihood - best) + 1e-200
-        after = self.weight.sum()
-        self.weight /= after
-        return float(best + math.log(after / before))
+        self.scale_weights(prior)
+        best = float(likelihood.max())
+        return best + self.scale_weights(np.exp(likelihood - best) + 1e-200)
 
     def weigh(self, fix: Fix) -> bool:
         """Weigh by an outside position, which may be wild. Say whether the cloud agrees with it."""
@@ -95,10 +97,14 @@ class Particles:
         # A fix sharper than the cloud is dense would leave one particle.
         noise = fix.covariance[:2, :2] + np.eye(2) * (self._site.field.cell_m / 4) ** 2
         likelihood = np.exp(-(miss * np.linalg.solve(noise, miss)).sum(axis=0) / 2)
-        agreed = self.weight @ likelihood > WILD_FIX
-        self.weight *= likelihood + WILD_FIX
-        self.weight /= self.weight.sum()
-        return bool(agreed)
+        return self.scale_weights(likelihood + WILD_FIX) > math.log(2 * WILD_FIX)
+
+    def scale_weights(self, factors: Array) -> float:
+        """Return the log of the factors' weighted mean."""
+        self.weight *= factors
+        total = self.weight.sum()
+        self.weight /= total
+        return math.log(total)
 
     def insight(self) -> Insight:
         shown = np.searchsorted(self.weight.cumsum()[:-1], (np.arange(SHOWN) + 0.5) / SHOWN)
@@ -131,7 +137,7 @@ class Particles:
         for _ in range(5):
             centre = complex(pull @ self.position / pull.sum())
             distance = abs(self.position - centre)
-            pull = weight / np.maximum(distance, site.texture.fine_m / 2)
+            pull = weight / np.maximum(distance, site.field.cell_m)
         travel = self.mean[:, YAW] + self.mean[:, SLIP]
         yaw = math.atan2(pull @ np.sin(travel), pull @ np.cos(travel))
         off = np.array(
@@ -139,13 +145,12 @@ class Particles:
         )
         covariance = off * self.weight @ off.T
         spread = math.sqrt(covariance[0, 0] + covariance[1, 1])
-        # The map lies no truer than the waypoints that placed it.
-        placed = (
-            site.gait.waypoint_sigma_m**2 + (site.field.cell_m / 8 if site.wheeled else BODY_M) ** 2
-        )
+        placed = site.gait.placed_variance(site.wheeled)
         covariance += np.diag([placed, placed, self.weight @ self.covariance[:, YAW, YAW]])
         fix = Fix(stamp, centre.real, centre.imag, yaw, covariance)
-        return Estimate(fix, floor, spread, float(weight @ (distance < site.texture.fine_m)))
+        return Estimate(
+            fix, floor, spread, float(weight @ (distance < NEAR_SCALES * site.texture.fine_m))
+        )
 
     def _patch_numbers(self) -> Any:
         at = (self.position - self._site.field.corner) / self._site.texture.fine_m
@@ -157,7 +162,6 @@ class Particles:
         seen = math.atan2(stretch.field_ut[1], stretch.field_ut[0]) + stretch.turn
         scatter = np.where(self._far_off, 0.9, 0.15) * self._rng.standard_normal(len(here))
         self.mean[:, YAW] = np.arctan2(here[:, BY], here[:, BX]) - seen + scatter
-        self._oriented = True
 
     def _allow_for_jumps(self, stretch: Stretch) -> None:
         """Phones recalibrate and lose samples, so a few particles forget their offset or yaw."""

@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from magloc_ros.locators.particles import Estimate, Particles
+from magloc_ros.locators.trail_matcher import TrailMatcher
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
-PER_PATCH = 150  # particles for each square of the field's fine scale
-PROOF = 6.0  # nats by which a find must beat both having no map and the tracker
-AGREEMENT = 0.95  # of the weight, near one place
+PER_PATCH = 300  # particles for each square of the field's fine scale
+PROOF = 4.0  # nats by which a find must beat both having no map and the tracker
+AGREEMENT = 0.97  # of the weight, near one place
 GIVE_UP = -4.0  # nats; the device was not where the search began, so it begins again
 PATIENCE_SCALES = 15.0  # and likewise after walking this many fine scales without proof
 
@@ -20,15 +21,18 @@ class SiteSearch:
     def __init__(self, site: Site, settings: Settings, rng: np.random.Generator) -> None:
         self._site, self._settings, self._rng = site, settings, rng
         self._evidence = self._rival = self._walked_m = 0.0
+        self._trails = TrailMatcher(site)
         self._scatter()
 
     def update(self, stretch: Stretch, baseline: float, rival: float) -> bool:
         """Say whether the device is found. `rival` is the tracker's evidence for the stretch."""
         if not stretch.move:
             # Standing tells nothing new, and would only wear the particles out.
+            self._trails.follow(stretch)
             self.cloud.update(stretch._replace(field_ut=np.full(3, np.nan)))
             return False
-        self._evidence += self.cloud.update(stretch) - baseline
+        self._trails.follow(stretch)
+        self._evidence += self.cloud.update(stretch) - baseline + self._trails.weigh(self.cloud)
         self._rival += rival
         self._walked_m += abs(stretch.move)
         self._best = best = self.cloud.estimate(stretch.stamp)

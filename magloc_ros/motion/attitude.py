@@ -19,9 +19,12 @@ YAW_SLIP = 0.012**2  # rad² a radian turned, for the gyro's scale error
 GAP_YAW_WALK = 0.5**2  # rad²/s while no samples come
 
 # The error state: tilt about x and y, level velocity, forward speed, gyro bias.
-_PRIOR = np.square([0.15, 0.15, 1.0, 1.0, 1.0, 0.03, 0.03, 0.03])
+_PRIOR = np.square([0.3, 0.3, 1.0, 1.0, 1.0, 0.012, 0.012, 0.012])
 _WALK = np.square([0.004, 0.004, 0.1, 0.1, 0.5, 1e-4, 1e-4, 1e-4])
-_SWAY = np.eye(2) * 0.4**2  # (m/s)², how far the hand's velocity is from straight ahead
+# Two things are taken as measured: the velocity is straight ahead, and the speed is a walker's.
+_SEEN = np.eye(8)[2:5]
+_SWAY = np.diag(np.square([0.6, 0.6, 0.8]))
+_USUAL_SPEED = 0.8
 _GRAVITY = 9.81
 
 
@@ -84,7 +87,7 @@ class AttitudeFilter:
             self._correct()
         if self._rest.update(dt, imu.acceleration, imu.rate, (r[6], r[7], r[8])):
             self._yaw_bias += float((self._rest.bias - self._rest_bias) @ r[6:])
-            self._rest_bias = self._rest.bias.tolist()
+            self._rest_bias = self._tilt_bias = self._rest.bias.tolist()
         return Attitude(
             imu.stamp, r, level, self._yaw, self._yaw_variance,
             self._yaw_removed, self._yaw_bias, self._rest.variance,
@@ -126,13 +129,16 @@ class AttitudeFilter:
         step[:2, 5:] *= -dt
         step[2, 1], step[3, 0] = _GRAVITY * dt, -_GRAVITY * dt
         covariance = step @ self._covariance @ step.T + np.diag(_WALK * dt)
-        seen = np.array([[0, 0, 1, 0, -cos, 0, 0, 0], [0, 0, 0, 1, -sin, 0, 0, 0]])
+        seen = _SEEN.copy()
+        seen[:2, 4] = -cos, -sin
         miss = self._speed * complex(cos, sin) - self._velocity
         cross = covariance @ seen.T
         gain = cross @ np.linalg.inv(seen @ cross + _SWAY)
         covariance -= gain @ cross.T
         self._covariance = (covariance + covariance.T) / 2
-        tilt_x, tilt_y, vx, vy, speed, *bias = (gain @ (miss.real, miss.imag)).tolist()
+        tilt_x, tilt_y, vx, vy, speed, *bias = (
+            gain @ (miss.real, miss.imag, _USUAL_SPEED - self._speed)
+        ).tolist()
         self._quaternion = _rotated(self._quaternion, tilt_x, tilt_y, 0.0)
         self._velocity += complex(vx, vy)
         self._speed += speed

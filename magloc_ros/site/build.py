@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.site.fitting import Fit, fit
 from magloc_ros.site.gridding import grid
+from magloc_ros.site.likeness import fit_likeness, trails_of
 from magloc_ros.site.placement import Placement, place
 from magloc_ros.site.readings import gather
 from magloc_ros.site.site import Site
 from magloc_ros.site.survey import Survey, follow
 
+SHARP_ENOUGH = 0.85  # then the map holds all that the trails could add
 FEWEST_READINGS = 10
 
 
@@ -50,9 +53,12 @@ def register(
 
 def site_of(registration: Registration) -> Site:
     recordings, survey, placement, fitted = registration
-    lane_m = max(2 * placement.gait.waypoint_sigma_m, fitted.texture.fine_m / 5)
+    lane_m = max(4 * placement.gait.waypoint_sigma_m, min(fitted.texture.fine_m / 6, 0.6))
     with threadpool_limits(1):
         field = grid(fitted, len(survey.floors), lane_m)
+        if placement.gait.sharpness < SHARP_ENOUGH:
+            trails = trails_of(fitted.readings)
+            field = replace(field, trails=trails, likeness=fit_likeness(trails))
     return Site(
         floors=survey.floors,
         wheeled=survey.wheeled,

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from magloc_ros.geometry import Points
+from magloc_ros.samples import Array
 
 TILE = 16  # cells a side; a tile stores TILE + 1 nodes, so that it interpolates on its own
-BX, BY, BZ, LEVEL_VARIANCE, UP_VARIANCE, SURVEYED = range(6)
+BX, BY, BZ, LEVEL_VARIANCE, UP_VARIANCE, SURVEYED, WAYS = range(7)
+# From WAYS on, a channel for each direction over half a turn: the log odds of going that way here.
+DIRECTIONS = 16
+CHANNELS = WAYS + DIRECTIONS
 
 
 @dataclass(frozen=True)
@@ -20,10 +24,13 @@ class FieldMap:
     corner: complex  # of tile (0, 0), in the site's frame
     index: NDArray[np.int32]  # floor, tile row, tile column -> tile
     tiles: NDArray[np.float32]  # tile, row, column, channel; tile 0 is unmapped ground
+    # For the search: the survey's own field along each walk, and how to judge a likeness to it.
+    trails: Array = field(default_factory=lambda: np.empty((0, 7)))
+    likeness: Array = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
         # The compiled filter does not check its indices.
-        shaped = self.index.ndim == 3 and self.tiles.shape[1:] == (TILE + 1, TILE + 1, SURVEYED + 1)
+        shaped = self.index.ndim == 3 and self.tiles.shape[1:] == (TILE + 1, TILE + 1, CHANNELS)
         if not (shaped and 0 <= self.index.min() < self.index.max() < len(self.tiles)):
             raise ValueError("the map's tiles and their index do not fit")
         if not (self.cell_m > 0 and np.isfinite(self.tiles).all()):

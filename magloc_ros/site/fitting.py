@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,23 @@ from scipy.sparse.linalg import spsolve
 
 from magloc_ros.samples import Array
 from magloc_ros.site.character import Texture
-from magloc_ros.site.kernel import by_axis, reading_covariance
+from magloc_ros.site.kernel import by_axis, covariance_slopes, reading_covariance
 from magloc_ros.site.readings import Readings
 
-TEXTURE_PATCH, TEXTURE_PATCHES = 90, 20
+# Each parameter's first guess, least and most. Lengths are in strides.
+_PARAMETERS = [
+    (4, 1.5, 30), (3, 0.3, 60), (3, 0.3, 60),  # fine: its length, and its two sigmas
+    (4, 2.5, 10), (3, 0.3, 60), (3, 0.3, 60),  # broad, with its length in fine lengths
+    (20, 6, 100), (1, 0.1, 10), (1, 0.1, 10),  # a pass's own
+    (1, 0.3, 5), (0.4, 0.005, 5), (0.4, 0.005, 5),  # ripples
+    (0.4, 0.15, 5), (0.3, 0.15, 5),  # noise
+    (1, 0.2, 5),  # the lever, whose logarithm counts in LEVER_SIGMA_M
+]  # fmt: skip
+_GUESS, _BOUNDS = [row[0] for row in _PARAMETERS], [row[1:] for row in _PARAMETERS]
+_IN_STRIDES = [number in (0, 6, 9) for number in range(len(_PARAMETERS))]
+LEVER_SIGMA_M = 0.25
+LEAST_OFFSET_UT = 1.2
+TEXTURE_PATCH, TEXTURE_PATCHES = 130, 24
 OFFSET_PATCH = 400
 SLIP_SIGMA = 0.08  # rad between where a phone points and where its walker goes
 
@@ -31,21 +44,36 @@ class Fit:
 
 
 def fit(readings: Readings, walks: int, stride_m: float) -> Fit:
-    guess = np.log([4 * stride_m, 4, 4, 4, 4, 4, 4 * stride_m, 1, 1, 0.5, 0.5, 1])
-    found, offset_sigma = guess, 5.0
-    for last in (False, True):
-        _, cleaned, mean, _ = _walk_errors(readings, walks, _texture(found), offset_sigma)
-        found = _likeliest_texture(cleaned, mean, found, guess, 25 if last else 10)
-        offsets = _walk_errors(readings, walks, _texture(found), offset_sigma)[0]
-        offset_sigma = float(np.hypot(np.sqrt(np.mean(offsets**2)), 1.5))
-    offsets, cleaned, mean, slips = _walk_errors(readings, walks, _texture(found), offset_sigma)
-    return Fit(_texture(found), cleaned, mean, offsets, offset_sigma, slips)
+    usual = float(np.median(readings.change_ut_m))
 
+    def texture(logs: Array) -> Texture:
+        v = (np.exp(logs) * np.where(_IN_STRIDES, stride_m, 1.0)).tolist()
+        fine, broad, own, ripple, noise = ((v[i], v[i + 1]) for i in (1, 4, 7, 10, 12))
+        return Texture(
+            v[0],
+            fine,
+            v[0] * v[3],
+            broad,
+            v[6],
+            own,
+            v[9],
+            ripple,
+            usual,
+            noise,
+            LEVER_SIGMA_M * float(logs[14]),
+        )
 
-def _texture(logs: Array) -> Texture:
-    v = np.exp(logs).tolist()
-    fine, broad, own, noise = ((v[i], v[i + 1]) for i in (1, 4, 7, 9))
-    return Texture(v[0], fine, v[0] * v[3], broad, v[6], own, noise, 0.25 * float(logs[11]))
+    found, offset_sigma = np.log(_GUESS), 5.0
+    for iterations in (8, 20):
+        _, cleaned, mean, _ = _walk_errors(readings, walks, texture(found), offset_sigma)
+        found = _likeliest_texture(
+            cleaned._replace(field_ut=cleaned.field_ut - mean), texture, found, iterations
+        )
+        offsets = _walk_errors(readings, walks, texture(found), offset_sigma)[0]
+        offset_sigma = float(np.hypot(np.sqrt(np.mean(offsets**2)), LEAST_OFFSET_UT))
+    offsets, cleaned, mean, slips = _walk_errors(readings, walks, texture(found), offset_sigma)
+    usual_offset = float(np.hypot(1.48 * np.median(abs(offsets)), LEAST_OFFSET_UT))
+    return Fit(texture(found), cleaned, mean, offsets, usual_offset, slips)
 
 
 def _patches(readings: Readings, largest: int) -> Iterator[Readings]:
@@ -63,25 +91,35 @@ def _patches(readings: Readings, largest: int) -> Iterator[Readings]:
 
 
 def _likeliest_texture(
-    readings: Readings, mean_ut: Array, start: Array, guess: Array, iterations: int
+    readings: Readings, texture: Callable[[Array], Texture], start: Array, iterations: int
 ) -> Array:
     patches = list(_patches(readings, TEXTURE_PATCH))
     patches = patches[:: -(-len(patches) // TEXTURE_PATCHES)]
+    count, guess = sum(len(patch.walk) for patch in patches), np.log(_GUESS)
 
-    def cost(logs: Array) -> float:
-        total, texture = np.square(logs - guess).sum() / 2, _texture(logs)
+    def cost(logs: Array) -> tuple[float, Array]:
+        total, slope = np.square(logs - guess).sum() / 2, logs - guess
+        here = texture(logs)
         for patch in patches:
-            values = by_axis(patch.field_ut - mean_ut)
-            for covariance, value in zip(reading_covariance(patch, texture), values, strict=True):
-                factor = linalg.cholesky(covariance, lower=True, check_finite=False)
-                white = linalg.solve_triangular(factor, value, lower=True, check_finite=False)
-                total += white @ white / 2 + np.log(factor.diagonal()).sum()
-        return float(total / sum(len(patch.walk) for patch in patches))
+            pulls = []
+            for covariance, value in zip(
+                reading_covariance(patch, here), by_axis(patch.field_ut), strict=True
+            ):
+                factor = linalg.cho_factor(covariance, check_finite=False)
+                inverse = linalg.cho_solve(factor, np.eye(len(value)), check_finite=False)
+                weights = inverse @ value
+                total += weights @ value / 2 + np.log(factor[0].diagonal()).sum()
+                pulls.append((inverse - np.outer(weights, weights)) / 2)
+            change = covariance_slopes(patch, here, *pulls)
+            change[0] += change[3]  # the broad length is a multiple of the fine one
+            change[-1] *= LEVER_SIGMA_M
+            slope += change
+        return float(total / count), slope / count
 
-    bounds = np.c_[guess - 2.5, guess + 2.5]
-    bounds[3] = np.log([2.5, 10])
-    options = {"maxiter": iterations, "ftol": 2e-4, "eps": 1e-5}
-    best = optimize.minimize(cost, start, method="L-BFGS-B", bounds=bounds, options=options)
+    options = {"maxiter": iterations, "ftol": 2e-4}
+    best = optimize.minimize(
+        cost, start, jac=True, method="L-BFGS-B", bounds=np.log(_BOUNDS), options=options
+    )
     return np.asarray(best.x)
 
 

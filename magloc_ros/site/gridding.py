@@ -12,20 +12,23 @@ from tqdm import tqdm
 from magloc_ros.errors import MaglocError
 from magloc_ros.geometry import Points
 from magloc_ros.samples import Array
-from magloc_ros.site.field_map import SURVEYED, TILE, FieldMap
+from magloc_ros.site.field_map import CHANNELS, DIRECTIONS, SURVEYED, TILE, WAYS, FieldMap
 from magloc_ros.site.fitting import Fit
 from magloc_ros.site.kernel import by_axis, field_covariance, reading_covariance
 from magloc_ros.site.readings import Readings
 
 CELLS_PER_SCALE = 7
-REACH_SCALES = 2.0  # how far from the survey the map goes, and a tile looks for readings
-MOST_READINGS = 500  # a tile
+REACH_SCALES = 1.5  # how far from the survey the map goes, and a tile looks for readings
+MOST_READINGS = 350  # a tile
+WAY_LANES = 2.0  # how far to each side a pass tells of the way that people go
+WAY_SIGMA = 0.14  # rad
+WAY_SQUARE, WAY_ANY = 0.5, 0.3  # the odds of crossing it at a right angle; the share of any way
 MOST_TILES = 20_000_000  # in the index, empty ones included
 
 
 def grid(fit: Fit, floors: int, lane_m: float) -> FieldMap:
     readings, texture = fit.readings, fit.texture
-    cell = texture.fine_m / CELLS_PER_SCALE
+    cell = min(texture.fine_m / CELLS_PER_SCALE, lane_m * 0.8)
     side, reach = TILE * cell, REACH_SCALES * texture.fine_m
     at = readings.sensor(texture.lever_m)
     corner = complex(at.real.min(), at.imag.min()) - (reach + 1.01 * side) * (1 + 1j)
@@ -44,8 +47,8 @@ def grid(fit: Fit, floors: int, lane_m: float) -> FieldMap:
     index[tuple(keys.T)] = np.arange(1, len(keys) + 1)
 
     prior = np.square(texture.fine_ut) + np.square(texture.broad_ut)
-    tiles = np.empty((len(keys) + 1, TILE + 1, TILE + 1, 6), np.float32)
-    tiles[:] = (*fit.mean_ut, *prior, 0.0)
+    tiles = np.empty((len(keys) + 1, TILE + 1, TILE + 1, CHANNELS), np.float32)
+    tiles[:] = (*fit.mean_ut, *prior, *np.zeros(CHANNELS - SURVEYED))
     nodes = cell * np.add.outer(1j * np.arange(TILE + 1), np.arange(TILE + 1)).ravel()
     tree = KDTree(np.c_[at.real, at.imag, readings.floor * 10 * side])
     rng = np.random.default_rng(0)
@@ -61,9 +64,22 @@ def grid(fit: Fit, floors: int, lane_m: float) -> FieldMap:
         local = local._replace(position=local.position - origin)
         values = tile.reshape(len(nodes), -1)
         values[:, :SURVEYED] += _posterior_change(local, nodes, fit)
-        distance = abs(nodes[:, None] - (readings.position[near] - origin)).min(axis=1)
-        values[:, SURVEYED] = np.exp(-np.square(distance / max(lane_m, cell)) / 2)
+        distance = abs(nodes[:, None] - (readings.position[near] - origin)) / lane_m
+        values[:, SURVEYED] = np.exp(-np.square(distance.min(axis=1)) / 2)
+        values[:, WAYS:] = _ways(distance, readings.ahead[near])
     return FieldMap(cell, corner, index, tiles)
+
+
+def _ways(lanes_apart: Array, ahead: Points) -> Array:
+    """Corridors make people go the way that the survey did, or back."""
+    turn = np.angle(ahead)[:, None] - np.arange(DIRECTIONS) * (np.pi / DIRECTIONS)
+    alike = np.exp((np.cos(2 * turn) - 1) / (2 * WAY_SIGMA) ** 2)
+    alike = alike + WAY_SQUARE * np.roll(alike, DIRECTIONS // 2, axis=1)
+    near = np.exp(-np.square(lanes_apart / WAY_LANES) / 2)
+    odds = (near @ (alike / alike.mean(axis=1, keepdims=True)) + 2) / (
+        near.sum(axis=1, keepdims=True) + 2
+    )
+    return np.asarray(np.log(WAY_ANY + (1 - WAY_ANY) * odds))
 
 
 def _posterior_change(readings: Readings, nodes: Points, fit: Fit) -> Array:

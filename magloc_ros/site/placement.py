@@ -18,6 +18,7 @@ from magloc_ros.site.character import BIAS_WALK, SCALE_WALK, Gait
 
 X, Y, YAW, BIAS, SCALE = range(5)  # the unknowns at the end of each stretch
 COMPASS_SIGMA = 1.5  # rad a stretch: only decides what the waypoints leave open
+MARK_YAW_SIGMA = 0.03
 TAILS = 4.0  # degrees of freedom of the Student-t that forgives a wrong waypoint or step
 STEP_S = 0.6
 
@@ -185,6 +186,12 @@ class _Problem:
         pointing = yaw[k] + np.arctan2(s.field_ut[k, 1], s.field_ut[k, 0])
         north = np.angle(np.exp(1j * pointing).sum())
         yield wrap(pointing - north), COMPASS_SIGMA, _FIXED, [(k, YAW, 1)]
+
+        faced = np.isfinite(self.marks[:, 3])
+        k, share = self.mark_node[faced], self.mark_share[faced]
+        miss = wrap(yaw[k] * share + yaw[k - 1] * (1 - share) - self.marks[faced, 3])
+        sigma = np.hypot(np.hypot(MARK_YAW_SIGMA, s.turn[k] / 2), miss)  # a wild one counts little
+        yield miss, sigma, _FIXED, [(k, YAW, share), (k - 1, YAW, 1 - share)]
 
         k, share = self.mark_node, self.mark_share
         for axis in (X, Y):

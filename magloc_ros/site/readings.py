@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 
 from magloc_ros.geometry import Points
 from magloc_ros.samples import Array
@@ -24,6 +25,7 @@ class Readings(NamedTuple):
     walk: NDArray[np.intp]
     walked_m: Array
     floor: NDArray[np.intp]
+    change_ut_m: Array  # how fast the field changes along the walk here
 
     def take(self, index: Any) -> Readings:
         return Readings._make(column[index] for column in self)
@@ -49,16 +51,24 @@ def _of_walk(number: int, walk: Walk, position: Points, yaw: Array) -> Readings:
     turn[:, 1, 0], turn[:, 0, 1], turn[:, 2, 2] = np.sin(yaw), -np.sin(yaw), 1.0
     after = np.searchsorted(marks, s.stamp)
     floor, next_floor = walk.floors[(after - 1).clip(0)], walk.floors[after.clip(0, len(marks) - 1)]
+    ahead = np.exp(1j * (yaw - s.turn.clip(-1, 1) / 2))
     readings = Readings(
-        position - np.diff(position, prepend=position[0]) / 2,
-        np.exp(1j * (yaw - s.turn.clip(-1, 1) / 2)),
+        position - np.diff(position, prepend=position[0]) / 2 + s.lever * ahead,
+        ahead,
         np.einsum("nij,nj->ni", turn, s.field_ut),
         turn @ s.from_device,
         np.full(len(yaw), number),
         np.cumsum(s.swept_m),
         floor,
+        np.zeros(len(yaw)),
     )
     inside = (s.stamp > marks[0] - MARK_MARGIN_S) & (s.stamp < marks[-1] + MARK_MARGIN_S)
-    return readings.take(
-        inside & (floor == next_floor) & (s.move != 0) & np.isfinite(s.field_ut[:, 0])
+    used = inside & (floor == next_floor) & (s.move != 0) & np.isfinite(s.field_ut[:, 0])
+    readings = readings.take(used)
+    if used.sum() < 2:
+        return readings.take([])
+    change = np.linalg.norm(np.diff(readings.field_ut, axis=0), axis=1) / np.maximum(
+        np.diff(readings.walked_m), 0.6 * np.median(s.swept_m[used])
     )
+    change = (np.r_[change[0], change] + np.r_[change, change[-1]]) / 2
+    return readings._replace(change_ut_m=gaussian_filter1d(change, 2.0))

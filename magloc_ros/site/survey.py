@@ -52,7 +52,11 @@ def follow(recordings: Sequence[Recording], origin: tuple[float, float] | None =
 
 
 def stretches_of(recording: Recording, wheeled: bool) -> list[Stretch]:
-    stages: list[Stage] = [Levelling(wheeled), *[Steps()] * (not wheeled), Stretches(wheeled)]
+    stages: list[Stage] = [
+        Levelling(wheeled),
+        *[Steps()] * (not wheeled),
+        Stretches(wheeled, recording.lever_m),
+    ]
     pipeline = Pipeline(stages, [Stretch])
     used = (sample for sample in recording.samples() if type(sample) in pipeline.consumes)
     return [stretch for sample in used for stretch in pipeline.update(sample)]

@@ -75,6 +75,20 @@ class StepNetwork(nn.Module):
         return torch.cat([move, 0.05**2 + 0.15**2 * torch.exp(2 * out[:, 2:].clamp(max=2))], 1)
 
 
+class Symmetric(nn.Module):
+    """Averages a step with its mirror image, so that no walker is given a drift to one side."""
+
+    def __init__(self, network: StepNetwork) -> None:
+        super().__init__()
+        self.network, self.mirror = network, torch.ones(WIDTH)
+        self.mirror[LEFT] = self.mirror[YAW] = -1
+
+    def forward(self, steps: Tensor) -> Tensor:
+        both = torch.stack([steps, steps * self.mirror], 1).flatten(0, 1)
+        out: Tensor = self.network(both).reshape(-1, 2, 4)
+        return (out[:, 0] + out[:, 1] * torch.tensor([1.0, -1.0, 1.0, 1.0])) / 2
+
+
 def _compressed(x: Tensor) -> Tensor:
     return x.sign() * torch.log(1 + 1.5 * x.abs())
 
@@ -165,7 +179,7 @@ def _loss(network: StepNetwork, walks: Walks) -> Tensor:
     return torch.as_tensor(loss)
 
 
-def train(recordings: Sequence[Recording], iterations: int = ITERATIONS) -> StepNetwork:
+def train(recordings: Sequence[Recording], iterations: int = ITERATIONS) -> Symmetric:
     torch.manual_seed(0)
     walks, network = collect(recordings), StepNetwork()
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=4.0)
@@ -175,7 +189,7 @@ def train(recordings: Sequence[Recording], iterations: int = ITERATIONS) -> Step
         torch.autograd.backward(_loss(network, walks))
         optimiser.step()
         schedule.step()
-    return network.eval()
+    return Symmetric(network).eval()
 
 
 def main() -> None:
