@@ -18,6 +18,7 @@ from magloc_ros.settings import Settings
 from magloc_ros.settings.methods import METHODS
 
 CONFIG = Path(__file__).parents[1] / "config"
+QUICK_EFFORT = 0.25
 Rows = dict[str, Variant]
 Column = Callable[[Sequence[Outcome]], str]
 
@@ -83,28 +84,30 @@ def _p90(values: np.ndarray) -> float:
 def _fused(
     part: slice, *figures: Callable[[np.ndarray], float], name: str = "distance_m"
 ) -> Column:
-    return lambda found: _shown([each.fused[name] for each in found[part]], figures)
+    return lambda found: _shown([each.fused[name] for each in found[part] if each], figures)
 
 
 def _alone(*figures: Callable[[np.ndarray], float], voter: int = 0) -> Column:
-    return lambda found: _shown([each.alone_m[:, voter] for each in found[_BOTH]], figures)
+    return lambda found: _shown([each.alone_m[:, voter] for each in found[_BOTH] if each], figures)
 
 
-def _inside(part: slice) -> Column:
-    return lambda found: _shown(
-        [each.fused["inside"][each.fused["claimed"]] for each in found[part]], [np.mean]
-    )
+def _inside(part: slice, stage: str = "fused") -> Column:
+    def column(found: Sequence[Outcome]) -> str:
+        marks = [getattr(each, stage) for each in found[part] if each]
+        return _shown([each["inside"][each["claimed"]] for each in marks], [np.mean])
+
+    return column
 
 
 def _shown(parts: list[np.ndarray], figures: Iterable[Callable[[np.ndarray], float]]) -> str:
-    values = np.concatenate(parts)
+    values = np.concatenate([np.empty(0), *parts])
     known = len(values) and not np.isnan(values).any()
     return " / ".join(f"{figure(values):.2f}" for figure in figures) if known else "-"
 
 
 def _chosen(name: str, form: str) -> Column:
     return lambda found: ", ".join(
-        dict.fromkeys(format(getattr(each.recipe, name), form) for each in found)
+        dict.fromkeys(format(getattr(each.recipe, name), form) for each in found if each)
     )
 
 
@@ -142,21 +145,29 @@ TABLES: dict[str, tuple[Callable[[], Rows], tuple[Place, ...], dict[str, Column]
         "Museum: mean / p90": _fused(_BOTH, np.mean, _p90),
         "Claimed": _fused(_BOTH, np.mean, name="claimed"),
         "Inside": _inside(_BOTH),
+        "Fixes inside": _inside(_BOTH, "fixes"),
         "Mall: mean / p90": _fused(_MALL, np.mean, _p90),
         "Mall claimed": _fused(_MALL, np.mean, name="claimed"),
         "Mall inside": _inside(_MALL),
         "Training (CPU s)": lambda found: f"{found[0].training_s:.0f}",
+        "A step (CPU ms)": lambda found: f"{1e3 * np.median(found[0].step_s):.0f}",
     }),
 }  # fmt: skip
 
 
-def _outcomes(root: Path, names: list[str], memory: Memory) -> dict[str, Outcome]:
+def _hurried(place: Place, variant: Variant) -> tuple[Place, Variant]:
+    settings = replace(variant.settings, training_effort=QUICK_EFFORT)
+    return place._replace(every=2), replace(variant, settings=settings)
+
+
+def _outcomes(root: Path, names: list[str], memory: Memory, quick: bool) -> dict[str, Outcome]:
     """Each trial of those tables, once, by the `repr` of its place and variant."""
     jobs = {
-        repr((place, variant)): (place, variant)
+        repr((place, variant)): _hurried(place, variant) if quick else (place, variant)
         for rows, places, _ in map(TABLES.__getitem__, names)
         for variant in rows().values()
         for place in places
+        if not (quick and place.split)
     }
 
     def recipe(job: tuple[Place, Variant]) -> Any:
@@ -176,9 +187,9 @@ def _table(name: str, outcomes: dict[str, Outcome]) -> str:
     rows, places, columns = TABLES[name]
     lines = [["", *columns], ["---"] * (len(columns) + 1)]
     for label, variant in rows().items():
-        found = [outcomes[repr((place, variant))] for place in places]
+        found = [outcomes.get(repr((place, variant))) for place in places]
         lines.append([label, *(column(found) for column in columns.values())])
-    splits = ", ".join(each.split for each in found)
+    splits = ", ".join(each.split for each in found if each)
     return "\n".join([f"Splits: {splits}", "", *(f"| {' | '.join(line)} |" for line in lines)])
 
 
@@ -188,9 +199,12 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds museum/ and mall/")
     parser.add_argument("--tables", nargs="+", choices=every, default=every)
     parser.add_argument("--keep", type=Path, help="a folder of finished trials, to resume from")
+    parser.add_argument(
+        "--quick", action="store_true", help="one phone, every other walk, and less training"
+    )
     args = parser.parse_args()
     ours = [name for name in args.tables if name in TABLES]
-    outcomes = _outcomes(args.data, ours, Memory(args.keep, verbose=0))
+    outcomes = _outcomes(args.data, ours, Memory(args.keep, verbose=0), args.quick)
     for name in ours:
         print(f"## {name}\n\n{_table(name, outcomes)}\n", flush=True)
     if "headings" in args.tables:

@@ -14,23 +14,28 @@ import numpy as np
 from scipy.special import softmax
 
 from benchmark import suites
-from magloc_ros.evaluation.metrics import compare
-from magloc_ros.localizer import Localizer
+from magloc_ros.evaluation.metrics import Errors
+from magloc_ros.evaluation.trial import errors_of, run_trial
 from magloc_ros.locators.model import Model
 from magloc_ros.locators.recipe import Recipe, recipe_of
 from magloc_ros.locators.voting import vote
-from magloc_ros.samples import Start
 from magloc_ros.settings import Settings
 from magloc_ros.settings.methods import FILTERS
 from magloc_ros.site.build import Registration, register, site_of
 from magloc_ros.site.site import Site
 from magloc_ros.training.course import Course
-from magloc_ros.training.lessons import survey_lessons
+from magloc_ros.training.lessons import Lessons, survey_lessons
 from magloc_ros.training.matchers import train
 from magloc_ros.training.search import search
 
-Place = tuple[str, int]  # a suite, and the number of one of its splits
-MUSEUM, MALL = (("museum", 0), ("museum", 1)), (("mall", 0),)
+
+class Place(NamedTuple):
+    suite: str
+    split: int
+    every: int = 1  # of the test walks
+
+
+MUSEUM, MALL = (Place("museum", 0), Place("museum", 1)), (Place("mall", 0),)
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,9 @@ class Outcome(NamedTuple):
     split: str
     recipe: Recipe | None
     training_s: float  # of CPU
+    step_s: np.ndarray  # of CPU, in all four stages from one fix to the next
     fused: dict[str, np.ndarray]  # `distance_m`, `claimed` and `inside`, at the waypoints
+    fixes: dict[str, np.ndarray]
     alone_m: np.ndarray  # a row a step: the model's answer with no motion, then each voter's
 
 
@@ -60,19 +67,23 @@ def trial(root: Path, place: Place, settings: Settings, recipe: Recipe | None) -
     split, registration, site = _mapped(root, place)
     training_s, alone = 0.0, np.full((1, 1), np.nan)
     if recipe:
+        survey = _lessons(root, place, _shape(recipe), of_tests=False)
         began = time.process_time()
-        model = train(Course.of(site, registration, recipe), recipe)
+        model = train(Course(site, registration, survey), recipe)
         training_s = time.process_time() - began
         site = replace(site, trained={recipe.name: model.files()})
-        alone = np.array(list(_alone(model, register(split.tests))))
-    localizer = Localizer(site, settings)
-    walks = [
-        compare(list(localizer.track(walk, Start(*walk.waypoints.rows[0, 1:3]))), walk.waypoints)
-        for walk in split.tests
-    ]
+        if place.suite == "museum":
+            tests = _lessons(root, place, _shape(recipe), of_tests=True)
+            alone = np.array(list(_alone(model, tests)))
+    walks = [run_trial(site, settings, walk, cold=False) for walk in split.tests]
+    fused, fixes = (_joined(errors_of(walks, stage)) for stage in ("fused", "fixes"))
+    step_s = np.concatenate([walk.fix_cpu_s for walk in walks])
+    return Outcome(split.name, recipe, training_s, step_s, fused, fixes, alone)
+
+
+def _joined(walks: list[Errors]) -> dict[str, np.ndarray]:
     names = ("distance_m", "claimed", "inside")
-    fused = {name: np.concatenate([getattr(walk, name) for walk in walks]) for name in names}
-    return Outcome(split.name, recipe, training_s, fused, alone)
+    return {name: np.concatenate([getattr(walk, name) for walk in walks]) for name in names}
 
 
 def recipe_for(variant: Variant) -> Recipe | None:
@@ -81,14 +92,26 @@ def recipe_for(variant: Variant) -> Recipe | None:
 
 @cache
 def _mapped(root: Path, place: Place) -> tuple[suites.Split, Registration, Site]:
-    split = next(islice(getattr(suites, place[0])(root), place[1], None))
+    split = next(islice(getattr(suites, place.suite)(root), place.split, None))
+    split = split._replace(tests=split.tests[:: place.every])
     registration = register(split.survey)
     return split, registration, site_of(registration)
 
 
-def _alone(model: Model, tests: Registration) -> Iterator[list[float]]:
+def _shape(recipe: Recipe) -> Recipe:
+    """All that the windows depend on."""
+    return Recipe("", rows=recipe.rows, timed=recipe.timed, denoiser=recipe.denoiser)
+
+
+@cache
+def _lessons(root: Path, place: Place, shape: Recipe, of_tests: bool) -> Lessons:
+    split, registration, _ = _mapped(root, place)
+    return survey_lessons(register(split.tests) if of_tests else registration, shape)
+
+
+def _alone(model: Model, lessons: Lessons) -> Iterator[list[float]]:
     """Errors against the test walks as placed between their waypoints."""
-    lessons, cells = survey_lessons(tests, model.recipe), model.cells
+    cells = model.cells
     for window, truth in zip(lessons.windows, lessons.position[:, -1], strict=True):
         scores = model.scores(window)
         answers = [model.places(scores).best()[0]]

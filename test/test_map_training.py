@@ -17,7 +17,7 @@ from magloc_ros.simulation.building import Building
 from magloc_ros.simulation.walker import walk
 from magloc_ros.site.build import build_site
 from magloc_ros.site.store import load_site, save_site
-from magloc_ros.training import search, swarm
+from magloc_ros.training import search, swarm, workers
 
 CONFIG = Path(__file__).parents[1] / "config"
 
@@ -95,7 +95,7 @@ def test_options_that_would_do_nothing_are_refused(magloc, here, words):
 def test_a_search_resumes_and_its_result_outlasts_a_retraining(magloc, here, monkeypatch):
     pytest.importorskip("torch", reason="needs the `train` extra")
     monkeypatch.setattr(swarm, "ITERATIONS", 2)
-    monkeypatch.setattr(search, "cpu_count", lambda: 1)
+    monkeypatch.setattr(workers, "cpu_count", lambda: 1)
     tried = []
 
     def fitness(recipe, kept, held):

@@ -10,6 +10,7 @@ import pytest
 from support import errors, tracked
 
 from magloc_ros.ekf import Ekf
+from magloc_ros.errors import MaglocError
 from magloc_ros.localizer import Localizer
 from magloc_ros.locators.features import features
 from magloc_ros.locators.model import Model
@@ -24,6 +25,7 @@ from magloc_ros.site.build import register
 from magloc_ros.training import routes, search, swarm
 from magloc_ros.training.course import Course, Teacher
 from magloc_ros.training.matchers import train
+from magloc_ros.training.workers import workers_at
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +93,11 @@ def test_a_matcher_finds_itself_and_claims_nothing_before(taught, walk, start):
     assert claimed[-50:].all()
     assert missed[-50:].max() < 1.5
     assert start or missed[claimed].max() < 2
+
+
+def test_a_model_of_steps_is_not_used_on_wheels(taught):
+    with pytest.raises(MaglocError, match="knows only the motion that the site was surveyed with"):
+        Localizer(taught("dtw"), Settings(method="dtw", motion="odometry"))
 
 
 @pytest.mark.parametrize("method", NETWORKS)
@@ -161,8 +168,10 @@ def test_a_search_runs_on_a_dask_cluster(course, monkeypatch):
     recipe = brief("lstm", updates=60)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 2}
     with distributed.LocalCluster(n_workers=1, **options) as cluster:
-        with search.workers(cluster.scheduler_address):
-            found, history = search.search(course(recipe), recipe)
+        with workers_at(cluster.scheduler_address) as workers:
+            found, history = search.search(course(recipe), recipe, workers=workers)
+            with pytest.raises(MaglocError, match=r"the cluster ran no trial.*ZeroDivisionError"):
+                list(workers(lambda _: 1 / 0, [np.zeros(3)]))
         with distributed.Client(cluster) as client:
             assert all(client.run(lambda: "torch" in sys.modules).values())
     trials = json.loads(history)

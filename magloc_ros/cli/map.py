@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from magloc_ros.cli import options
 from magloc_ros.cli.inputs import read_all
 from magloc_ros.correction import corrected
 from magloc_ros.errors import MaglocError
+from magloc_ros.evaluation.survey_quality import survey_quality
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.settings import Settings
 from magloc_ros.settings.methods import FILTERS, NETWORKS
@@ -19,6 +19,7 @@ from magloc_ros.site.build import Registration, register, site_of
 from magloc_ros.site.site import Site
 from magloc_ros.site.store import (
     PICTURE,
+    QUALITY,
     basis_of,
     check_replaceable,
     load_origin,
@@ -78,8 +79,10 @@ def run(args: Namespace, settings: Settings) -> None:
     print(f"Mapping {len(survey)} recording{'s' * (len(survey) != 1)}", flush=True)
     registration = register(survey, origin)
     checkpoint = Path(f"{args.output.resolve()}.search.json") if args.search else None
-    site = _trained(site_of(registration), registration, args, settings, checkpoint)
-    save_site(site, args.output)
+    site = site_of(registration)
+    quality = survey_quality(registration, site)
+    site = _trained(site, registration, args, settings, checkpoint)
+    save_site(site, args.output, quality.png)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     area = len(site.field.surveyed()[0]) * site.field.cell_m**2
@@ -90,9 +93,10 @@ def run(args: Namespace, settings: Settings) -> None:
         f"  field detail      {site.texture.fine_m:.1f} m, in cells of {site.field.cell_m:.2f} m\n"
         f"  waypoint error    {site.gait.waypoint_sigma_m:.2f} m\n"
         f"  odometry scale    {site.gait.scale:.2f}\n"
-        f"  methods           {', '.join(site.methods(settings.published))}\n"
-        f"Wrote {args.output}, with a picture in {PICTURE}"
+        f"  methods           {', '.join(site.methods(settings.published))}"
     )
+    print(*(f"  {line}" for line in quality.lines), sep="\n")
+    print(f"Wrote {args.output}, with the field in {PICTURE} and where to walk again in {QUALITY}")
 
 
 def _check_training(args: Namespace, settings: Settings) -> None:
@@ -117,12 +121,12 @@ def _trained(
     if settings.method in FILTERS and not (earlier or args.adapt_heading):
         return site
     # These take a second to load.
-    from magloc_ros.training.search import workers
     from magloc_ros.training.upkeep import Upkeep
+    from magloc_ros.training.workers import workers_at
 
     same = basis == basis_of(registration.recordings, site.origin)
-    upkeep = Upkeep(site, registration, settings, earlier, same)
-    with workers(args.cluster) if args.search else nullcontext():
+    with workers_at(args.cluster) as workers:
+        upkeep = Upkeep(site, registration, settings, earlier, same, workers)
         return replace(site, trained=upkeep.trained(args.adapt_heading, checkpoint))
 
 

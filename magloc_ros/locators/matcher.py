@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from magloc_ros.ekf import UNKNOWN_YAW_VARIANCE, Ekf
+from magloc_ros.errors import MaglocError
 from magloc_ros.locators.locator import Belief, Insight
 from magloc_ros.locators.model import Model
 from magloc_ros.locators.pdr import reckon
@@ -85,6 +86,11 @@ class Matcher:
     def __init__(self, site: Site, settings: Settings) -> None:
         self._site, self._floors = site, site.floors_named(settings.floor)
         self._model = Model.read(site.model(settings.method, settings.published))
+        if self._model.wheeled != site.wheeled:
+            raise MaglocError(
+                f"{settings.method} knows only the motion that the site was surveyed with; "
+                "use the field method, or survey the site with this device"
+            )
         self._windows = Windows(self._model.recipe)
         self._anywhere = site.anywhere()
         self.listen = self._windows.listen

@@ -52,6 +52,7 @@ class Model:
     content: bytes  # a network, or for `dtw` the survey's passes
     variance: float = 1.0  # this and the temperature are fitted on held-out walks
     temperature: float = 1.0
+    wheeled: bool = False
 
     @classmethod
     def read(cls, files: Mapping[str, bytes]) -> Model:
@@ -72,7 +73,7 @@ class Model:
     def files(self) -> dict[str, bytes]:
         cells = io.BytesIO()
         np.savez(cells, **self.cells._asdict())
-        fitted = {"variance": self.variance, "temperature": self.temperature}
+        fitted = {name: getattr(self, name) for name in ("variance", "temperature", "wheeled")}
         return {
             DESCRIPTION: json.dumps({"recipe": asdict(self.recipe), **fitted}, indent=2).encode(),
             CELLS: cells.getvalue(),

@@ -29,8 +29,8 @@ from magloc_ros.site.trained import StoredTrained, Trained, write_trained
 FORMAT = 1
 MAPPER = 1  # raise it when what is derived changes its meaning; old sites are then rebuilt
 MANIFEST = "manifest.json"
-PICTURE = "map.png"
-_OURS = {MANIFEST, PICTURE, "survey", "field"}
+PICTURE, QUALITY = "map.png", "quality.png"
+_OURS = {MANIFEST, PICTURE, QUALITY, "survey", "field"}
 
 
 def check_replaceable(path: Path) -> None:
@@ -39,7 +39,7 @@ def check_replaceable(path: Path) -> None:
         raise MaglocError(f"{path}: holds other files and is not a site; name another folder")
 
 
-def save_site(site: Site, path: Path) -> None:
+def save_site(site: Site, path: Path, quality_png: bytes | None = None) -> None:
     """Replace the site at `path` in one step. Files that the user put beside the manifest stay."""
     from magloc_ros.evaluation.picture import draw_site  # Matplotlib takes half a second to load
 
@@ -89,6 +89,8 @@ def save_site(site: Site, path: Path) -> None:
             json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", "utf-8"
         )
         draw_site(site, draft / PICTURE)
+        if quality_png:
+            (draft / QUALITY).write_bytes(quality_png)
 
 
 def load_site(path: Path) -> Site:

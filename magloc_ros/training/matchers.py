@@ -49,7 +49,7 @@ def train(course: Course, recipe: Recipe) -> Model:
             temperature, variance = 2.0, sigma_m**2
     # The survey lies no truer than the waypoints that placed it.
     variance += course.site.gait.waypoint_sigma_m**2
-    return replace(model, temperature=temperature, variance=variance)
+    return replace(model, temperature=temperature, variance=variance, wheeled=course.site.wheeled)
 
 
 def fitness(recipe: Recipe, kept: Course, held: Lessons) -> float:

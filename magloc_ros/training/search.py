@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from joblib import cpu_count, parallel_config
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.locators.recipe import Recipe
@@ -18,7 +15,7 @@ from magloc_ros.site.store import basis_of
 from magloc_ros.training.course import Course
 from magloc_ros.training.lessons import Lessons
 from magloc_ros.training.matchers import FEWEST_JUDGED, fitness
-from magloc_ros.training.swarm import PARTICLES, Checkpoint, minimise
+from magloc_ros.training.swarm import Checkpoint, Workers, minimise, through_joblib
 
 HISTORY = "search.json"
 LOW, HIGH = np.log([32, 1e-3, 1e-4]), np.log([160, 3e-2, 0.3])
@@ -36,7 +33,12 @@ class _Fitness:
         return fitness(_placed(self.recipe, position), self.kept, self.held)
 
 
-def search(course: Course, recipe: Recipe, checkpoint: Path | None = None) -> tuple[Recipe, bytes]:
+def search(
+    course: Course,
+    recipe: Recipe,
+    checkpoint: Path | None = None,
+    workers: Workers = through_joblib,
+) -> tuple[Recipe, bytes]:
     """The best recipe, and the search's history as JSON. The given recipe is among those tried."""
     kept, held = course.split()
     recordings = course.registration.recordings
@@ -59,6 +61,7 @@ def search(course: Course, recipe: Recipe, checkpoint: Path | None = None) -> tu
         ENOUGH_SCALES * course.site.texture.fine_m,
         recipe.seed,
         Checkpoint(checkpoint, f"{basis_of(recordings, course.site.origin)} {trial}"),
+        workers,
     )
     rows = [
         {"iteration": each.iteration, "particle": each.particle}
@@ -68,25 +71,6 @@ def search(course: Course, recipe: Recipe, checkpoint: Path | None = None) -> tu
     ]
     best = min(history, key=lambda each: each.fitness)
     return _placed(recipe, np.array(best.position)), json.dumps(rows, indent=1).encode()
-
-
-@contextmanager
-def workers(cluster: str | None) -> Iterator[None]:
-    """Run joblib's jobs on this machine's cores, or on the Dask scheduler at an address."""
-    if cluster is None:
-        with parallel_config("loky", n_jobs=min(cpu_count(), PARTICLES)):
-            yield
-        return
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise MaglocError("a cluster needs Dask: pip install 'magloc_ros[cluster]'") from error
-    try:
-        client = Client(cluster, timeout=10)
-    except (OSError, ValueError) as error:
-        raise MaglocError(f"{cluster}: no Dask scheduler answers there ({error})") from error
-    with client, parallel_config("dask", n_jobs=-1):
-        yield
 
 
 def _values(position: Array) -> dict[str, float]:

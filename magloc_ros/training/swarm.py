@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,17 @@ from magloc_ros.samples import Array
 ITERATIONS, INERTIA, OWN_PULL, SWARM_PULL = 10, 0.5, 2.0, 2.0
 PARTICLES = 6
 FASTEST = 0.3  # of the bounds, an iteration
+
+Fitness = Callable[[Array], float]
+Workers = Callable[[Fitness, list[Array]], Iterable[float]]  # a `map`
+
+
+def through_joblib(fitness: Fitness, positions: list[Array]) -> Iterable[float]:
+    """On as many processes as joblib is configured for."""
+    results: Iterable[float] = Parallel(return_as="generator", batch_size=1)(
+        map(delayed(fitness), positions)
+    )
+    return results
 
 
 class Trial(NamedTuple):
@@ -49,23 +61,21 @@ class Checkpoint:
 
 
 def minimise(
-    fitness: Callable[[Array], float],
+    fitness: Fitness,
     first: Array,
     enough: float,
     seed: int = 0,
     checkpoint: Checkpoint | None = None,
+    workers: Workers = through_joblib,
 ) -> list[Trial]:
-    """Search the unit cube, with one particle at `first`, until a fitness is below `enough`.
-
-    The particles of an iteration run on whichever joblib backend is in force.
-    """
+    """Search the unit cube, with one particle at `first`, until a fitness is below `enough`."""
     rng, checkpoint = np.random.default_rng(seed), checkpoint or Checkpoint()
     position = np.vstack([first, rng.random((PARTICLES - 1, len(first)))])
     velocity = rng.uniform(-FASTEST, FASTEST, position.shape)
     own, own_fitness, history = position.copy(), np.full(PARTICLES, np.inf), []
     with tqdm(desc="Searching", total=ITERATIONS * PARTICLES, unit="trial", disable=None) as bar:
         for iteration in range(ITERATIONS):
-            found = _evaluate(fitness, position, checkpoint, bar)
+            found = _evaluate(partial(workers, fitness), position, checkpoint, bar)
             history += [
                 Trial(iteration, i, position[i].tolist(), found[i]) for i in range(PARTICLES)
             ]
@@ -83,13 +93,15 @@ def minimise(
 
 
 def _evaluate(
-    fitness: Callable[[Array], float], positions: Array, checkpoint: Checkpoint, bar: Any
+    run: Callable[[list[Array]], Iterable[float]],
+    positions: Array,
+    checkpoint: Checkpoint,
+    bar: Any,
 ) -> list[float]:
     keys = [repr(position.round(9).tolist()) for position in positions]
     new = {key: at for key, at in zip(keys, positions, strict=True) if key not in checkpoint.known}
     bar.update(len(keys) - len(new))
-    results = Parallel(return_as="generator", batch_size=1)(map(delayed(fitness), new.values()))
-    for key, result in zip(new, results, strict=True):
+    for key, result in zip(new, run(list(new.values())), strict=True):
         checkpoint.add(key, float(np.nan_to_num(result, nan=np.inf)))
         bar.update()
     return [checkpoint.known[key] for key in keys]

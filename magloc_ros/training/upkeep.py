@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from magloc_ros.training.course import Course
 from magloc_ros.training.extra import require_torch
 from magloc_ros.training.matchers import train
 from magloc_ros.training.search import HISTORY, search
+from magloc_ros.training.swarm import Workers
 
 HEADING = "heading"
 Files = Mapping[str, bytes]
@@ -30,6 +31,7 @@ class Upkeep:
     settings: Settings
     earlier: Trained  # of the site that this one replaces
     same_basis: bool
+    workers: Workers
 
     def trained(self, adapt_heading: bool, checkpoint: Path | None) -> Trained:
         """What was asked for, and all that there was before. A checkpoint asks for a search."""
@@ -37,9 +39,9 @@ class Upkeep:
         if self.settings.method not in FILTERS:
             recipe = recipe_of(self.settings)
             asked[recipe.name] = self._matcher(recipe, checkpoint)
-        if adapt_heading:
-            asked[HEADING] = self._heading()
         others = {name: self._carried(name) for name in self.earlier if name not in asked}
+        if adapt_heading:
+            asked[HEADING] = {**others.get(HEADING, {}), **self._heading([self.settings.heading])}
         return {name: files for name, files in (others | asked).items() if files}
 
     def _carried(self, name: str) -> Files:
@@ -48,7 +50,7 @@ class Upkeep:
                 return self.earlier[name]
             print(f"The survey or the mapper has changed, so {name} is made again", flush=True)
             if name == HEADING:
-                return self._heading()
+                return self._heading(Path(file).stem for file in self.earlier[name])
             return self._matcher(Model.read(self.earlier[name]).recipe, None)
         except MaglocError as error:
             print(f"Dropping {name}: {error}", flush=True)
@@ -58,7 +60,9 @@ class Upkeep:
         if recipe.method in NETWORKS:
             require_torch(f"training {recipe.name}")
         course = Course.of(self.site, self.registration, recipe)
-        recipe, history = search(course, recipe, checkpoint) if checkpoint else self._tuned(recipe)
+        recipe, history = (
+            search(course, recipe, checkpoint, self.workers) if checkpoint else self._tuned(recipe)
+        )
         print(f"Training {recipe.name}", flush=True)
         if history:
             print(
@@ -81,12 +85,11 @@ class Upkeep:
             regularisation=found.regularisation,
         ), history
 
-    def _heading(self) -> Files:
+    def _heading(self, forms: Iterable[str]) -> dict[str, bytes]:
+        """Only the forms that adapting improves; it logs which those are."""
         require_torch("adapting the heading")
         from magloc_ros.training.heading import adapt
 
         print("Adapting the heading", flush=True)
-        files = adapt(self.registration, self.settings)
-        if not files:
-            print("  it was no better on held-out walks, so the general weights stay")
-        return files
+        adapted = (adapt(self.registration, replace(self.settings, heading=f)) for f in forms)
+        return {name: content for files in adapted for name, content in files.items()}

@@ -41,6 +41,7 @@ class Walks:
         periods = np.concatenate([s.duration[s.move != 0] for s in stretches])
         self._stride_m = float(np.median(moves)) * site.gait.scale
         self._steps_a_row = TICK_S / float(np.median(periods)) if recipe.timed else 1.0
+        self._lever = site.texture.lever_m + np.mean([s.lever[0] for s in stretches])
         readings = registration.fit.readings
         self._random = random_routes(site.field, self._stride_m, self._rng)
         self._surveyed = survey_routes(readings, self._stride_m)
@@ -80,7 +81,7 @@ class Walks:
         yaw += normal(SLIP_SIGMA, 1) * bends.imag
 
         facing, floor = np.exp(1j * yaw[:, 1:]), routes.floor[end]
-        sensor = (position[:, 1:] + position[:, :-1]) / 2 + site.texture.lever_m * facing
+        sensor = (position[:, 1:] + position[:, :-1]) / 2 + self._lever * facing
         field = self._field(sensor, floor[:, None], error)
         level = (field[..., 0] + 1j * field[..., 1]) * facing.conj()
         moving = np.diff(index) != 0
