@@ -156,6 +156,16 @@ def test_taps_are_on_the_sensors_clock_however_late_batches_come(app, recording)
     assert saved.imu[-1, 0] - EPOCH_S < 15.1
 
 
+def test_samples_lost_during_a_walk_are_told_of(app, recording):
+    bodies = pushes(recording)
+    app.push(bodies[:8])
+    app.tap(1, 2, at=2)
+    app.push(bodies[16:48])
+    assert "walk that part again" in problems(app)
+    app.now += 100
+    assert app.tap(3, 4, at=app.now - 1000)[0] == 400
+
+
 def test_annotations_mark_the_survey(app, recording):
     bodies = pushes(recording)
     for number, text in ((8, "1.5,2"), (20, "Door"), (30, "lunch")):

@@ -145,7 +145,7 @@ def test_from_a_picture_to_a_moving_dot(page, app):
     shoot(page, "2-plan")
     button(page, "Set the scale").tap()
     expect(page.locator("#plan-hint")).to_contain_text("20.0 by 30.0 m")
-    button(page, "Next: survey").tap()
+    button(page, "Next").tap()
 
     marks = recording.waypoints.rows[:, :3].copy()
     marks[0, 0] = bodies[2]["end"]
@@ -217,7 +217,7 @@ def test_a_ros_map_on_a_floor_whose_name_looks_like_markup(page, app):
     expect(page.locator("#plan-hint")).to_contain_text("20.0 by 30.0 m")
     expect(page.locator("#floors option:checked")).to_have_text(f"Floor {name}")
 
-    button(page, "Next: survey").tap()
+    button(page, "Next").tap()
     tap(page, (10, 10))
     expect(page.get_by_role("alert")).to_contain_text("No phone is connected")
     app.push(pushes(walk(Building(), VISIT[:2], imu_hz=50)[0])[:12])

@@ -101,6 +101,16 @@ def test_phyphox_in_each_form(tmp_path, short, form):
     assert_same(read_recording(phyphox(tmp_path / "e", short, **form)), short)
 
 
+def test_phyphox_tables_that_are_no_sensors_are_passed_over(tmp_path, short):
+    folder = phyphox(tmp_path / "e", short)
+    (folder / "FFT.csv").write_text('"Frequency (Hz)","x (m/s^2)"\n1,2\n')
+    shutil.copy(folder / "Sensor 0.csv", folder / "Linear Acceleration.csv")
+    assert_same(read_recording(folder), short)
+    shutil.copy(folder / "Sensor 1.csv", folder / "Copy.csv")
+    with pytest.raises(MaglocError, match="more than one gyroscope"):
+        read_recording(folder)
+
+
 def test_a_pause_of_phyphox_becomes_a_gap(tmp_path, short):
     folder = phyphox(tmp_path / "e", short)
     (folder / "meta").mkdir()

@@ -17,7 +17,7 @@ from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.points import Point, place_of
 
 _SILENT_S = 4.0
-_GONE_S = 20.0
+_GAP_S = 1.0
 _NOTICE_S = 15.0
 
 
@@ -40,6 +40,7 @@ class Phone:
         self._restamping = Restamping()
         self._past_sessions: deque[str] = deque(maxlen=20)
         self._heard = self._flowed = -math.inf
+        self._last_stamp = math.inf
         self._notice = (-math.inf, "")
         self._taps: deque[float] = deque(maxlen=100)
 
@@ -59,6 +60,7 @@ class Phone:
             if self.surveyor.current:
                 self._notice = now, "The app began a new recording, which ended the walk."
             self.stream, self.surveyor = Stream(batch), Surveyor(self._survey)
+            self._flowed, self._last_stamp = -math.inf, math.inf
         stream = self.stream
         if stream.ordering.repeats(batch):
             return
@@ -79,7 +81,7 @@ class Phone:
         """The user was at `place` at `moment`. A mark that is sent again counts once."""
         if moment in self._taps:
             return
-        if now - self._flowed > _GONE_S:
+        if now - self._flowed > WINDOW_S:
             raise MaglocError("no samples are coming from the phone, so the mark was not saved")
         if now - moment > WINDOW_S / 2:
             raise MaglocError("the mark arrived too late to be saved; tap again")
@@ -107,7 +109,9 @@ class Phone:
             if stream.sign_changes != changes:
                 self._start_over(now)
             if len(samples.imu):
-                self._flowed = now
+                if self.surveyor.current and samples.imu[0, 0] > self._last_stamp + _GAP_S:
+                    self._notice = now, "Some samples were lost on the way; walk that part again."
+                self._flowed, self._last_stamp = now, samples.imu[-1, 0]
             restamped = self._restamping.apply(samples, stream.offset.seconds)
             self._publish(restamped)
             if self.tracker:

@@ -20,7 +20,8 @@ from magloc_ros.samples import Array
 _log = logging.getLogger(__name__)
 _UNITS = r"(?P<acceleration>m/s\^?[2²])|(?P<gyroscope>rad/s)|(?P<magnetometer>\W?[µμu\ufffd]t)"
 _AXIS = re.compile(rf"(?<![a-z])(?P<axis>[xyz]) ?\((?:{_UNITS})\)", re.IGNORECASE)
-_TIME = re.compile(r"(time|t|zeit|temps|tiempo|tempo) ?\(s\)")
+_TIME = re.compile(r"[^()]*\(s\)")
+_APPS_OWN = re.compile(r"(accelerometer|gyroscope|magnetometer)\.csv", re.IGNORECASE)
 _SWITCHES = {
     "acceleration": ("acceleration with gravity", 'Accelerometer ("Acceleration with g")'),
     "gyroscope": ("gyroscope", "Gyroscope"),
@@ -30,7 +31,8 @@ _SWITCHES = {
 
 def sensor_files(files: Mapping[str, Source]) -> list[Source]:
     tables = (file for name, file in files.items() if name.endswith(".csv") and file.is_file())
-    return [file for file in tables if _AXIS.search(opening(file))]
+    # A spectrum has the same units, and no time.
+    return [file for file in tables if _AXIS.search(text := opening(file)) and "(s)" in text]
 
 
 def read_export(name: str, files: Mapping[str, Source]) -> Recording:
@@ -61,10 +63,12 @@ def _vectors(file: Source) -> Iterator[tuple[str, str, Array]]:
         if match := _AXIS.search(column):
             groups[str(match.lastgroup), column[: match.start()]][match["axis"]] = column
     for (quantity, prefix), axes in groups.items():
-        if len(axes) == 3:
-            rows = table.numbers(["time (s)", *(axes[axis] for axis in "xyz")])
-            if len(rows):
-                yield quantity, f"{file.name} {prefix}".strip(), tidy_samples(rows, str(file))
+        if len(axes) == 2:
+            raise MaglocError(f"{file}: has {' and '.join(axes.values())}, but no third axis")
+        if len(axes) == 3 and len(
+            rows := table.numbers(["time (s)", *map(axes.__getitem__, "xyz")])
+        ):
+            yield quantity, f"{file.name} {prefix}".strip(), tidy_samples(rows, str(file))
 
 
 def _with_gravity(tables: Mapping[str, Array]) -> dict[str, Array]:
@@ -83,6 +87,7 @@ def _with_gravity(tables: Mapping[str, Array]) -> dict[str, Array]:
 
 def _only(name: str, quantity: str, tables: Mapping[str, Array]) -> Array:
     labels = [label for label in tables if not re.search(r"(?i)\braw\b|uncal", label)] or [*tables]
+    labels = [label for label in labels if _APPS_OWN.match(label)] or labels
     if len(labels) > 1:
         raise MaglocError(
             f"{name}: has more than one {quantity} ({', '.join(labels)}); keep one of them"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -36,15 +37,18 @@ def read_points(path: Source) -> dict[str, Point]:
     for name, (x, y), floor in zip(names, places.tolist(), floors, strict=True):
         if not (name and np.isfinite([x, y]).all()):
             raise MaglocError(f"{path}: the point {name!r} lacks its name or position")
-        if points.setdefault(name.casefold(), Point(x, y, floor)) != (x, y, floor):
+        if points.setdefault(_key(name), Point(x, y, floor)) != (x, y, floor):
             raise MaglocError(f"{path}: two places are named {name!r}")
     return points
 
 
+def _key(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def place_of(text: str, points: Mapping[str, Point]) -> Point | None:
     """A name among `points`, or x and y in metres. Other text is only a remark."""
-    text = " ".join(text.split())
-    if text.casefold() in points:
-        return points[text.casefold()]
+    if (text := _key(text)) in points:
+        return points[text]
     match = _COORDINATES.fullmatch(text)
     return Point(float(match[1]), float(match[2])) if match else None

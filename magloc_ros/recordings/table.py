@@ -59,6 +59,8 @@ class Table:
         """Each row by column, where the one named may hold delimiters that were not quoted."""
         at, after = self._column(name), len(self.names) - self._column(name) - 1
         for _, cells in self._cells():
+            while len(cells) > len(self.names) and not cells[-1].strip():
+                cells.pop()
             end = max(len(cells) - after, at + 1)
             joined = [*cells[:at], self._delimiter.join(cells[at:end]), *cells[end:]]
             yield dict.fromkeys(self.names, "") | dict(zip(self.names, joined, strict=False))

@@ -62,7 +62,7 @@ function showAlerts() {
     ? [model.message, ...model.state.problems, ...(phone()?.problems ?? [])]
     : ["The bridge does not answer. Is it running, and is this phone on its network?"];
   if (model.step === "survey") alerts.push(model.state.buildFault);
-  const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
+  const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/[^.?]$/, "$&.");
   fill($("alerts"), alerts.filter(Boolean), (text) => element("p", sentence(text)));
 }
 
