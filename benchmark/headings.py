@@ -29,12 +29,12 @@ from magloc_ros.site.build import register, site_of
 from magloc_ros.site.site import Site
 
 NETWORKS = ("lstm", "bilstm", "learned")
-# The published forms learn a route, and only the museum's test walks repeat its survey's.
-ADAPTED = {"Museum": NETWORKS, "Mall": ("learned",)}
+# Adapting learns routes, and only the museum's test walks repeat its survey's.
+ADAPTED: dict[str, tuple[str, ...]] = {"Museum": NETWORKS, "Mall": ()}
 
 
 def table(data_root: Path, adapted: bool = True) -> str:
-    """Markdown. `adapted` adds networks trained on each survey, which takes most of the time."""
+    """Markdown. `adapted` adds networks trained on the survey, which takes most of the time."""
     legs: dict[str, dict[str, list[Array]]] = defaultdict(lambda: defaultdict(list))
     cpu_s: dict[str, float] = defaultdict(float)
     data_s: dict[str, float] = defaultdict(float)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
@@ -122,7 +122,7 @@ class FloorCharts:
     def heat(self) -> Figure:
         figure, panels = self._panels()
         every = np.concatenate([_distances(walks, "fused") for walks in self._trials.values()])
-        scale = Normalize(0, float(np.percentile(every, 90)))
+        scale = PowerNorm(0.5, 0, float(np.percentile(every, 90)))
         for axes, (method, walks) in zip(panels, self._trials.items(), strict=True):
             (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
             cell = max(right - left, top - bottom) / HEAT_CELLS

@@ -71,8 +71,8 @@ def page(
                 _section(f"Error by place{where}", "After fusion, at the waypoints.", drawn.heat()),
             ]
     rows = [
-        [walks[0].name, *(f"{walk.fused.distance_m.mean():.2f}" for walk in walks)]
-        for walks in zip(*trials.values(), strict=True)
+        [f"{number} {walks[0].name}", *(f"{walk.fused.distance_m.mean():.2f}" for walk in walks)]
+        for number, walks in enumerate(zip(*trials.values(), strict=True), start=1)
     ]
     parts.append(f"<h2>Mean error of each recording</h2>{_table(['Recording', *trials], rows)}")
     return "\n".join([*parts, "</html>\n"])

@@ -25,7 +25,8 @@ LOOKS = {
 }
 NEIGHBOURS = 24
 NEAR_SCALES = 0.35  # passes this many of the field's fine scales apart can be compared
-DISAGREEMENT = 3.0  # times the survey's usual difference between passes
+DISAGREEMENT = 3.5  # times the survey's usual difference between passes
+WALK_DISAGREEMENT = 2.5  # the same, for the median over a walk
 SMOOTHING = 5  # readings along a walk
 FEWEST_COMPARED = 12  # readings, to judge a whole walk by
 LEG_SIGMAS, LEG_SHARE = 4.0, 0.35  # of the waypoints' error, and of a leg's length
@@ -42,8 +43,9 @@ class Quality(NamedTuple):
 
 def survey_quality(registration: Registration, site: Site) -> Quality:
     readings = registration.fit.readings
-    kinds = _kinds(readings, NEAR_SCALES * site.texture.fine_m)
-    found = sorted(_faults(registration, site, kinds), reverse=True)
+    differences = _differences(readings, NEAR_SCALES * site.texture.fine_m)
+    kinds = _kinds(differences)
+    found = sorted(_faults(registration, site, differences), reverse=True)
     suspects: dict[int, str] = {}
     for _, number, fault in found:
         suspects.setdefault(number, fault)
@@ -72,8 +74,8 @@ def _expectation(registration: Registration) -> str:
     )
 
 
-def _kinds(readings: Readings, near_m: float) -> Any:
-    """Each reading against the nearest one of each other walk; the best match counts."""
+def _differences(readings: Readings, near_m: float) -> Array:
+    """Of each reading from the nearby walk that matches best, over the median; NaN with none."""
     at, walk = readings.position, readings.walk
     points = np.column_stack([at.real, at.imag, readings.floor * 2 * near_m])
     apart, other = KDTree(points).query(points, NEIGHBOURS, distance_upper_bound=near_m)
@@ -83,18 +85,24 @@ def _kinds(readings: Readings, near_m: float) -> Any:
     # Neighbours come nearest first, so a walk that is listed earlier has been compared already.
     earlier = np.tri(NEIGHBOURS, k=-1, dtype=bool)
     usable &= ~((walk[other][:, :, None] == walk[other][:, None]) & earlier).any(axis=2)
-    compared = usable.any(axis=1)
-    if not compared.any():
-        return np.full(len(at), SINGLE)
     best = np.where(usable, difference, np.inf).min(axis=1)
-    odd = compared & (best > DISAGREEMENT * np.median(difference[usable]))
+    compared = usable.any(axis=1)
+    usual = np.median(best[compared]) + 1e-6 if compared.any() else 1.0
+    return np.asarray(np.where(compared, best / usual, np.nan))
+
+
+def _kinds(differences: Array) -> Any:
+    compared = np.isfinite(differences)
     odd_near, compared_near = (
-        np.convolve(each, np.ones(SMOOTHING), "same") for each in (odd, compared)
+        np.convolve(each, np.ones(SMOOTHING), "same")
+        for each in (differences > DISAGREEMENT, compared)
     )
     return np.where(compared, np.where(2 * odd_near >= compared_near, DISAGREE, AGREE), SINGLE)
 
 
-def _faults(registration: Registration, site: Site, kinds: Any) -> Iterator[tuple[float, int, str]]:
+def _faults(
+    registration: Registration, site: Site, differences: Array
+) -> Iterator[tuple[float, int, str]]:
     """How many times over its limit each fault is, its walk, and a description."""
     readings, placement = registration.fit.readings, registration.placement
     bounds = np.searchsorted(readings.walk, np.arange(len(placement.yaw) + 1))
@@ -103,15 +111,11 @@ def _faults(registration: Registration, site: Site, kinds: Any) -> Iterator[tupl
         if excess[leg := int(excess.argmax())] > 1:
             fault = f"waypoints {leg + 1} and {leg + 2} are {miss[leg]:.1f} m off its odometry"
             yield excess[leg], number, fault
-        own = slice(bounds[number], bounds[number + 1])
-        _, agree, disagree = np.bincount(kinds[own], minlength=3)
-        if agree + disagree >= FEWEST_COMPARED and disagree > agree:
-            share = disagree / (agree + disagree)
-            yield (
-                2 * share,
-                number,
-                f"its field differs from other walks' on {share:.0%} of the way",
-            )
+        own = differences[bounds[number] : bounds[number + 1]]
+        own = own[np.isfinite(own)]
+        if len(own) >= FEWEST_COMPARED and (ratio := float(np.median(own))) > WALK_DISAGREEMENT:
+            fault = f"its field differs from other walks' {ratio:.1f} times as much as is usual"
+            yield ratio / WALK_DISAGREEMENT, number, fault
         if len(pointing := _compass(walk, placement.yaw[number])) >= FEWEST_COMPARED:
             turn = abs(wrap(float(np.angle(pointing.sum())) - site.north))
             if turn > ASKEW:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def run_trial(site: Site, settings: Settings, recording: Recording, cold: bool) 
     blind = replace(recording, waypoints=Waypoints())
     poses, fixes, clock = sorted_out(Localizer(site, settings).estimates(blind, start))
     return Trial(
-        recording.name,
+        Path(recording.name).name,  # a report gets shared, so it holds no folders
         marks,
         np.array([pose[:4] for pose in poses]).reshape(-1, 4),
         np.array([pose.floor for pose in poses], str),

@@ -87,12 +87,12 @@ def simulated(walks: Sequence[Labelled], rng: np.random.Generator) -> Labelled:
     noise = rng.normal(0, 0.25, (3, len(path)))
     north_ut, up_ut = parts[0].earth_ut
     count = np.arange(len(path))
-    r = Reading(
+    r = Reading._make((
         count * COMPASS_S, 1j * north_ut + waves.real @ bearing + noise[0] + 1j * noise[1],
         up_ut - waves.imag @ above + noise[2], facing, r.pitch[index], r.roll[index], yaw,
         YAW_WALK * COMPASS_S * count + YAW_SLIP * np.cumsum(abs(turns))[index],
         0.0 * count, np.full(len(path), np.inf), walking,
-    )  # fmt: skip
+    ))  # fmt: skip
     slip = np.full(len(path), rng.normal(0, SLIP_SIGMA))
     return Labelled(r, slip, 0 * slip, (north_ut, up_ut))
 
