@@ -127,6 +127,9 @@ def in_thread(context):
         finally:
             loop.call_soon_threadsafe(loop.stop)
             thread.join()
+            for task in asyncio.all_tasks(loop):
+                task.cancel()
+                loop.run_until_complete(asyncio.wait([task]))
             loop.close()
 
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections import deque
 from functools import partial
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped
@@ -17,19 +15,17 @@ from magloc_ros.bridge.batch import Samples
 from magloc_ros.bridge.bridge import Bridge
 from magloc_ros.bridge.inputs import number
 from magloc_ros.errors import MaglocError
+from magloc_ros.nodes.bridge_feed import Feed
 from magloc_ros.nodes.geometry import set_numbers
 from magloc_ros.nodes.messages import write_diagnostic
 from magloc_ros.nodes.runtime import Runtime
-from magloc_ros.nodes.topics import topics
 from magloc_ros.recordings.points import Point
-from magloc_ros.samples import Imu, Mag, Start
+from magloc_ros.samples import Start
 from magloc_ros.settings import Settings
 
-# A batch sent all at once would overflow queues, and outrun the nodes that wait for each other.
-_BURST_S, _PAUSE_S = 0.2, 0.004
-_IDLE_S = 0.02
+_BUSY_S, _IDLE_S = 0.002, 0.02
 _CLOCK_STEP_S = 0.5
-_MOST_QUEUED = 100_000
+_EVENTS_AT_ONCE = 8
 
 
 class _Channel:
@@ -37,16 +33,11 @@ class _Channel:
 
     def __init__(self, node: Node, namespace: str, settings: Settings) -> None:
         self.prefix = f"{namespace}/" * bool(namespace)
-        sensors = {kind: topics(wheeled=False)[kind] for kind in (Imu, Mag)}
-        self.publishers = {
-            kind: topic._replace(name=self.prefix + topic.name).advertise(node, settings)
-            for kind, topic in sensors.items()
-        }
+        self.feed = Feed(node, self.prefix, settings)
         self.start = node.create_publisher(
             PoseWithCovarianceStamped, f"{self.prefix}initialpose", 1
         )
         self.search = node.create_client(Empty, f"{self.prefix}reinitialize_global_localization")
-        self.queue: deque[Any] = deque(maxlen=_MOST_QUEUED)
 
 
 class BridgeNode:
@@ -62,7 +53,7 @@ class BridgeNode:
         ahead_s = self._node.get_clock().now().nanoseconds / 1e9 - self._bridge.now()
         if abs(ahead_s - self._ros_ahead_s) > _CLOCK_STEP_S:
             self._ros_ahead_s = ahead_s
-        self._channel(namespace).queue.extend(
+        self._channel(namespace).feed.add(
             sample._replace(stamp=sample.stamp + self._ros_ahead_s) for sample in samples.in_order()
         )
 
@@ -83,16 +74,12 @@ class BridgeNode:
     async def run(self) -> None:
         reported = self._bridge.now()
         while True:
-            self._ros.executor.spin_once(timeout_sec=0)
+            for _ in range(_EVENTS_AT_ONCE):
+                self._ros.executor.spin_once(timeout_sec=0)
             if (now := self._bridge.now()) > reported + 1:
                 self._report(reported := now)
-            busy = [channel for channel in self._channels.values() if channel.queue]
-            for channel in busy:
-                until = channel.queue[0].stamp + _BURST_S
-                while channel.queue and channel.queue[0].stamp < until:
-                    sample = channel.queue.popleft()
-                    channel.publishers[type(sample)](sample)
-            await asyncio.sleep(_PAUSE_S if busy else _IDLE_S)
+            busy = [channel.feed.send_some() for channel in self._channels.values()]
+            await asyncio.sleep(_BUSY_S if any(busy) else _IDLE_S)
 
     def _channel(self, namespace: str) -> _Channel:
         if namespace not in self._channels:

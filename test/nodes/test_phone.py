@@ -83,7 +83,7 @@ def test_a_real_walk_in_the_museum(museum, ros, start, phone, tmp_path, form):
     wait(ros, lambda: pacer.nodes() > len(nodes) and ros.node.count_publishers("imu/mag"))
     wait(ros, lambda: phone.sockets or not source)
     pacer.wait_for_nodes(acquainted=True)
-    ros.spin(timeout_s=1)  # the bridge answers no ticks
+    ros.spin(timeout_s=1)  # for the bridge to find the nodes in turn
 
     stream, sent = events(recording), 0
     for run in shuffled_runs(pushes(recording, form)):
@@ -97,9 +97,8 @@ def test_a_real_walk_in_the_museum(museum, ros, start, phone, tmp_path, form):
         held_s = 3 if end < recording.mag[0, 0] + 3 else 0.2
         expected = np.searchsorted(recording.mag[:, 0], end - held_s)
         wait(ros, lambda expected=expected: len(heard) >= expected)
-        pacer.wait_for_nodes()
     wait(ros, lambda: len(heard) >= len(recording.mag) - 10)
-    pacer.wait_for_nodes()
+    ros.spin(timeout_s=0.2)
 
     # Stamps are now ROS's, and the field's samples say which moment each was.
     fields = [read_mag(message) for message in heard]
