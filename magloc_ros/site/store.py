@@ -29,7 +29,7 @@ from magloc_ros.site.trained import StoredTrained, Trained, write_trained
 FORMAT = 1
 MAPPER = 1  # raise it when what is derived changes its meaning; old sites are then rebuilt
 MANIFEST = "manifest.json"
-PICTURE, QUALITY = "map.png", "quality.png"
+PICTURE, QUALITY = "map.png", "survey.png"
 _OURS = {MANIFEST, PICTURE, QUALITY, "survey", "field"}
 
 
@@ -66,7 +66,8 @@ def save_site(site: Site, path: Path, quality_png: bytes | None = None) -> None:
                 lever_m=recording.lever_m,
             )  # fmt: skip
         field = site.field
-        np.savez(draft / "field" / "map.npz", index=field.index, tiles=field.tiles)
+        arrays: Any = {name: v for name, v in vars(field).items() if isinstance(v, np.ndarray)}
+        np.savez(draft / "field" / "map.npz", **arrays)
         manifest = {
             "format": FORMAT,
             "motion": "robot" if site.wheeled else "walker",
@@ -107,7 +108,7 @@ def load_site(path: Path) -> Site:
         field = manifest["field"]
         with np.load(path / "field" / "map.npz") as grid:
             corner = complex(*map(_number, field["corner"]))
-            field_map = FieldMap(_number(field["cell_m"]), corner, grid["index"], grid["tiles"])
+            field_map = FieldMap(_number(field["cell_m"]), corner, **grid)
         if len(field_map.index) != len(manifest["floors"]):
             raise ValueError("the map and the manifest differ in their floors")
         return Site(
