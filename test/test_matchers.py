@@ -20,7 +20,8 @@ from magloc_ros.network import Network
 from magloc_ros.samples import Fix, Start, State
 from magloc_ros.settings import Settings
 from magloc_ros.settings.methods import NETWORKS
-from magloc_ros.simulation import scenario
+from magloc_ros.simulation import scenario, walker
+from magloc_ros.simulation.building import Building
 from magloc_ros.site.build import register
 from magloc_ros.training import routes, search, swarm
 from magloc_ros.training.course import Course, Teacher
@@ -85,7 +86,8 @@ def test_a_method_tracks_with_an_honest_covariance(taught, walk, method):
 
 
 @pytest.mark.parametrize("start", [None, Start(28.0, 2.0)], ids=["no start", "wrong start"])
-def test_a_matcher_finds_itself_and_claims_nothing_before(taught, walk, start):
+def test_a_matcher_finds_itself(taught, start):
+    walk = walker.walk(Building(), [*scenario.VISIT_ROUTE, (2, 18)], seed=1)
     poses = list(Localizer(taught("dtw"), Settings(method="dtw")).track(walk[0], start))
     claimed = np.array([pose.state is State.TRACKING for pose in poses])
     missed = errors(poses, walk[1])

@@ -23,7 +23,9 @@ from magloc_ros.site.site import Site
 # Evidence is in nats: how much better than chance the answers agree with a track.
 TRUST = 10.0  # the most that good tracking saves up
 PROOF = 15.0  # by which a rival must beat the track, and more while that is trusted
-WIDEST_SCALES = 2.0  # a track less sure than this many of the field's fine scales is lost
+DOUBT = 8.0  # a track that a rival beats by this much is not vouched for
+NEWS_CELLS = 3.0  # windows overlap, so it takes this long a way to give one answer's evidence
+WIDEST_CELLS = 6.0  # a track less sure than this is lost
 SURPRISE = 9.0  # a fix is made vague enough to lie this near, so that no EKF's gate splits on it
 SHOWN = 200
 _RING = 1.3 * np.array([[0, 1, 1, 1, 0, -1, -1, -1, 0], [0, -1, 0, 1, 1, 1, 0, -1, -1]])  # sigmas
@@ -50,7 +52,7 @@ class Track:
         around = at + np.array([1, 1j]) @ np.linalg.cholesky(spread) @ _RING
         wild = 1 - (1 - WILD) * site.field.at(around, self.floor)[:, SURVEYED].mean()
         odds = (1 - WILD) * places.odds(at, spread, len(site.floors)) + wild
-        news = min(abs(stretch.move) / site.texture.fine_m, 1.0)  # windows overlap
+        news = min(abs(stretch.move) / (NEWS_CELLS * cell_m), 1.0)
         self._floor_evidence += news * np.log(odds)
 
         position, spread = places.near(prior, self.floor, cell_m)
@@ -162,7 +164,12 @@ class Matcher:
     def _belief(self) -> Belief:
         track = self._track
         spread_m = math.sqrt(np.trace(track.ekf.covariance[:2, :2]))
-        sure = track.trust > 0 and spread_m < WIDEST_SCALES * self._site.texture.fine_m
+        rivalled = self._rival.trust if self._rival else 0.0
+        sure = (
+            track.trust > 0
+            and rivalled < DOUBT
+            and spread_m < WIDEST_CELLS * self._model.cells.side_m
+        )
         if not self._found:
             return Belief(self._fix, State.SEARCHING, (self._rival or track).floor)
         return Belief(self._fix, State.TRACKING if sure else State.LOST, track.floor)

@@ -14,13 +14,15 @@ from magloc_ros.site.field_map import SURVEYED
 from magloc_ros.site.site import Site
 from magloc_ros.training.lessons import Lessons, joined, survey_lessons
 from magloc_ros.training.routes import ON_GROUND
-from magloc_ros.training.walks import Walks
+from magloc_ros.training.walks import Walks, stride_of
 
 HELD_OUT_SHARE = 0.2
 COVERED_SHARE = 0.5  # of a walk that the others must cover, for it to be held out
 MOST_JUDGED = 600  # windows
 REAL_SHARE = 0.1  # of the windows, where the rest are simulated
-CELLS_PER_SCALE, MOST_CELLS, MOST_GRID_CELLS = 3, 2000, 10_000
+CELLS_PER_SCALE, CELL_STRIDES = 3, 2
+MOST_CELLS, MOST_GRID_CELLS = 2000, 10_000
+PATCH_CELLS = 1.5  # walks that share a square of this side cover the same ground
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Course:
         field, plain = self.site.field, recipe.output == "grid"
         nodes, floors = field.surveyed(ON_GROUND)
         area = len(nodes) * field.cell_m**2
-        side = 1.0 if plain else self.site.texture.fine_m / CELLS_PER_SCALE
+        side = 1.0 if plain else self._detail_m()
         side = max(side, (area / (MOST_GRID_CELLS if plain else MOST_CELLS)) ** 0.5)
         squares = np.round((nodes - field.corner) / side)
         _, first, cell = np.unique(
@@ -71,9 +73,14 @@ class Course:
             position /= np.bincount(cell.ravel())
         return Cells(position, floors[first], side, area)
 
+    def _detail_m(self) -> float:
+        """The side of a cell, where the site is small enough."""
+        stride_m = stride_of(self.site, self.registration)
+        return min(self.site.texture.fine_m / CELLS_PER_SCALE, CELL_STRIDES * stride_m)
+
     def _spare_walks(self) -> list[int]:
-        at = (self.survey.position[:, -1] - self.site.field.corner) / self.site.texture.fine_m
-        patch = np.round(2 * at) + 1e7 * self.survey.floor
+        at = (self.survey.position[:, -1] - self.site.field.corner) / self._detail_m()
+        patch = np.round(at / PATCH_CELLS) + 1e7 * self.survey.floor
         walks = np.unique(self.survey.walk)
         held: list[int] = []
         for walk in np.random.default_rng(0).permutation(walks).tolist():

@@ -45,7 +45,7 @@ def train(course: Course, recipe: Recipe) -> Model:
                 "no survey walk repeats another's ground, so the covariance of %s is a cautious "
                 "guess; walk the routes twice to have it calibrated", recipe.name,
             )  # fmt: skip
-            sigma_m = course.site.texture.fine_m * (0.5 if recipe.output == "cells" else 3)
+            sigma_m = model.cells.side_m * (1.5 if recipe.output == "cells" else 9)
             temperature, variance = 2.0, sigma_m**2
     # The survey lies no truer than the waypoints that placed it.
     variance += course.site.gait.waypoint_sigma_m**2

@@ -30,6 +30,11 @@ GAIN_SIGMA = 0.02
 NOISE_FACTORS = 0.7, 1.8  # on the survey's own differences between passes
 
 
+def stride_of(site: Site, registration: Registration) -> float:
+    moves = np.concatenate([walk.stretches.move for walk in registration.survey.walks])
+    return float(np.median(abs(moves[moves != 0]))) * site.gait.scale
+
+
 class Walks:
     """As published, they are random routes through the interpolation, with a perfect sensor."""
 
@@ -37,9 +42,8 @@ class Walks:
         self._site, self._recipe = site, recipe
         self._rng = np.random.default_rng(recipe.seed)
         stretches = [walk.stretches for walk in registration.survey.walks]
-        moves = np.concatenate([abs(s.move[s.move != 0]) for s in stretches])
         periods = np.concatenate([s.duration[s.move != 0] for s in stretches])
-        self._stride_m = float(np.median(moves)) * site.gait.scale
+        self._stride_m = stride_of(site, registration)
         self._steps_a_row = TICK_S / float(np.median(periods)) if recipe.timed else 1.0
         self._lever = site.texture.lever_m + np.mean([s.lever[0] for s in stretches])
         readings = registration.fit.readings

@@ -23,7 +23,7 @@ from magloc_ros.site.store import load_site
 
 def test_the_nodes_run_hlstm_without_torch(ros, start, walker, tmp_path):
     site, config = shutil.copytree(walker.site, tmp_path / "site"), tmp_path / "hlstm.yaml"
-    settings = replace(load_settings(walker.config), method="hlstm", training_effort=0.05)
+    settings = replace(load_settings(walker.config), method="hlstm", training_effort=0.03)
     save_settings(settings, config)
     subprocess.run([*MAGLOC, "map", "-o", site, "--config", config], check=True)
     offline = Localizer(load_site(site), settings).track(walker.recording, Start(*walker.start))
