@@ -24,6 +24,7 @@ LOOKS = {
     DISAGREE: ("passes disagree", "#e6550d"),
 }
 NEIGHBOURS = 24
+COARSEST_M = 4.5  # a fine scale longer than this shows rough waypoints, not a smooth field
 NEAR_SCALES = 0.35  # passes this many of the field's fine scales apart can be compared
 DISAGREEMENT = 3.5  # times the survey's usual difference between passes
 WALK_DISAGREEMENT = 2.5  # the same, for the median over a walk
@@ -43,7 +44,7 @@ class Quality(NamedTuple):
 
 def survey_quality(registration: Registration, site: Site) -> Quality:
     readings = registration.fit.readings
-    differences = _differences(readings, NEAR_SCALES * site.texture.fine_m)
+    differences = _differences(readings, NEAR_SCALES * _detail_m(site))
     kinds = _kinds(differences)
     found = sorted(_faults(registration, site, differences), reverse=True)
     suspects: dict[int, str] = {}
@@ -61,6 +62,10 @@ def survey_quality(registration: Registration, site: Site) -> Quality:
         rest = ", ".join(str(number + 1) for number in list(suspects)[MOST_NAMED:])
         lines.append(f"also check walks  {rest}")
     return Quality(lines, _picture(site, readings, kinds, suspects), suspects)
+
+
+def _detail_m(site: Site) -> float:
+    return min(site.texture.fine_m, COARSEST_M)
 
 
 def _expectation(registration: Registration) -> str:
@@ -129,7 +134,7 @@ def _leg_misses(walk: Any, yaw: Array, site: Site) -> tuple[Array, Array]:
     index, share = walk.locate(walk.marks[:, 0])
     reckoned = np.diff(path[index] * share + path[index - 1] * (1 - share))
     miss = abs(np.diff(walk.marks[:, 1] + 1j * walk.marks[:, 2]) - reckoned)
-    least = max(LEG_SIGMAS * site.gait.waypoint_sigma_m, LEAST_MISS_SCALES * site.texture.fine_m)
+    least = max(LEG_SIGMAS * site.gait.waypoint_sigma_m, LEAST_MISS_SCALES * _detail_m(site))
     return miss, miss / (least + LEG_SHARE * abs(reckoned)) * (np.diff(walk.floors) == 0)
 
 
