@@ -10,8 +10,11 @@ from magloc_ros.errors import MaglocError
 from magloc_ros.localizer import Localizer
 from magloc_ros.samples import Imu, Mag, Pose, Start, State
 from magloc_ros.settings import Settings
-from magloc_ros.simulation.scenario import survey, visit
+from magloc_ros.simulation.building import Building
+from magloc_ros.simulation.scenario import SURVEY_ROUTES, VISIT_ROUTE, survey, visit
+from magloc_ros.simulation.walker import walk
 from magloc_ros.site.build import build_site
+from magloc_ros.smoothing import smoothed
 
 
 @pytest.mark.parametrize(
@@ -99,3 +102,44 @@ def test_a_robot_is_tracked_on_a_robots_site():
     assert errors(tracked(site, recording, truth), truth).mean() < 0.25
     with pytest.raises(MaglocError, match="has no odometry"):
         tracked(site, *visit())
+
+
+def test_hindsight_fills_in_the_search(site):
+    recording, truth = visit()
+    cold = list(Localizer(site).track(recording))
+    assert errors(smoothed(cold, site.gait, False), truth).max() < 2 < errors(cold, truth).max()
+
+
+def test_a_recalibration_in_mid_walk_is_followed(site):
+    recording, truth = visit()
+    mag = recording.mag.copy()
+    mag[len(mag) // 3 :, 1:] += (12, -9, 8)
+    localizer = Localizer(site)
+    poses = list(localizer.track(replace(recording, mag=mag), Start(*truth[0, 1:3])))
+    assert errors(poses, truth).mean() < 0.6
+    assert localizer.insight().offset_ut == pytest.approx((13.5, -10, 10), abs=2.5)
+
+
+def test_another_building_is_not_claimed(site):
+    recording, _ = walk(Building(seed=5), VISIT_ROUTE)
+    assert {pose.state for pose in Localizer(site).track(recording)} == {State.SEARCHING}
+    started = list(Localizer(site).track(recording, Start(*VISIT_ROUTE[0])))
+    assert started[-1].state is State.LOST
+
+
+def test_the_search_picks_the_floor():
+    def on(floor, recording):
+        marks = replace(recording.waypoints, floors=(floor,) * len(recording.waypoints))
+        return replace(recording, waypoints=marks)
+
+    buildings = {"ground": Building(seed=0), "first": Building(seed=1)}
+    site = build_site([
+        on(floor, walk(building, route, seed)[0])
+        for floor, building in buildings.items()
+        for seed, route in enumerate(SURVEY_ROUTES[:3])
+    ])  # fmt: skip
+    for floor, building in buildings.items():
+        recording, truth = walk(building, VISIT_ROUTE, seed=9)
+        found = [p for p in Localizer(site).track(recording) if p.state is State.TRACKING]
+        assert {pose.floor for pose in found} == {floor}
+        assert errors(found, truth).mean() < 0.6

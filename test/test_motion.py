@@ -83,3 +83,11 @@ def test_arrival_order_changes_nothing(lag):
 
     assert headings(skewed) == headings(samples)
     np.testing.assert_array_equal(stretches(skewed)[:25], stretches(samples)[:25])
+
+
+def test_waving_makes_no_steps():
+    t = np.arange(0, 10, 0.01)
+    angle, rate = 0.9 * np.sin(9 * t), 8.1 * np.cos(9 * t)
+    lift = 9.8 + 3 * np.sin(11 * t)
+    acceleration = np.c_[0 * t, lift * np.sin(angle), lift * np.cos(angle)]
+    assert not steps_of(map(Imu, t, map(tuple, acceleration), [(w, 0.0, 0.0) for w in rate]))

@@ -8,15 +8,17 @@ from magloc_ros.recordings.geographic import in_metres
 from magloc_ros.recordings.reader import read_recording
 from magloc_ros.samples import Start
 from magloc_ros.site.build import build_site
+from magloc_ros.smoothing import smoothed
 
 
-def figures(site, recordings, cold=False):
+def figures(site, recordings, cold=False, smooth=False):
     found = []
     for recording in recordings:
         marks = in_metres(recording.waypoints, site.origin)
         start = None if cold else Start(*marks.rows[0, 1:3])
         unmarked = replace(recording, waypoints=marks.take([]))
-        found.append(compare(list(Localizer(site).track(unmarked, start)), marks))
+        poses = list(Localizer(site).track(unmarked, start))
+        found.append(compare(smoothed(poses, site.gait, False) if smooth else poses, marks))
     return summarise(found)
 
 
@@ -29,6 +31,7 @@ def test_the_museum_with_another_phone(data):
     assert known["mean"] < 0.7
     assert known["claimed"] > 0.9
     assert known["coverage"] > 0.85
+    assert figures(site, walks, smooth=True)["mean"] < known["mean"]
     assert figures(site, walks, cold=True)["median"] < 0.7
 
 

@@ -106,6 +106,11 @@ class Particles:
         self.weight /= total
         return math.log(total)
 
+    def loosen(self, sigma_m: float) -> None:
+        """Scatter the positions, and doubt the step scale again."""
+        self.position += self._rng.standard_normal((len(self.weight), 2)) @ [sigma_m, 1j * sigma_m]
+        self.covariance[:, SCALE, SCALE] += (self._site.gait.scale_prior / 2) ** 2
+
     def insight(self) -> Insight:
         shown = np.searchsorted(self.weight.cumsum()[:-1], (np.arange(SHOWN) + 0.5) / SHOWN)
         at, travel = self.position[shown], self.mean[shown, YAW] + self.mean[shown, SLIP]

@@ -11,7 +11,7 @@ from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
 PER_PATCH = 300  # particles for each square of the field's fine scale
-PROOF = 4.0  # nats by which a find must beat both having no map and the tracker
+PROOF = 3.5  # nats by which a find must beat both having no map and the tracker
 AGREEMENT = 0.97  # of the weight, near one place
 GIVE_UP = -4.0  # nats; the device was not where the search began, so it begins again
 PATIENCE_SCALES = 15.0  # and likewise after walking this many fine scales without proof
@@ -37,6 +37,7 @@ class SiteSearch:
         self._walked_m += abs(stretch.move)
         self._best = best = self.cloud.estimate(stretch.stamp)
         if best.agreement > AGREEMENT and self._evidence > PROOF + max(self._rival, 0.0):
+            self._trails.release(self.cloud)
             return True
         stale = (
             self._walked_m > PATIENCE_SCALES * self._site.texture.fine_m and self._evidence < PROOF

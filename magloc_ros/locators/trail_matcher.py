@@ -22,7 +22,9 @@ from magloc_ros.site.trails import FLOOR, POINTS, SPACING_M, Pieces, survey_piec
 EVERY_M = 2.0
 CELL_M, SECTORS = 1.7, 12  # how finely a trail places a walker, and its yaw
 NEUTRAL = 0.25  # pieces' worth of even odds in every cell, so that far from a trail nothing changes
-POWER = 3.7  # for a survey of no sharpness at all
+POWER = 5.5  # for a survey of no sharpness at all
+PROOF_SHARE = 0.5  # a power that sorts places quickly overstates the evidence for them
+TRAIL_SIGMAS = 4.0  # of the waypoints
 _SLOTS = 262_139
 
 
@@ -71,7 +73,13 @@ class TrailMatcher:
             np.add.at(count, slot, part)
         slot = _slot(np.rint(self._cells(cloud.position, cloud.mean[:, YAW])), cloud.floor)
         power = share * POWER * (1 - self._site.gait.sharpness)
-        return cloud.scale_weights(((total[slot] + NEUTRAL) / (count[slot] + NEUTRAL)) ** power)
+        factors = ((total[slot] + NEUTRAL) / (count[slot] + NEUTRAL)) ** power
+        return PROOF_SHARE * cloud.scale_weights(factors)
+
+    def release(self, cloud: Particles) -> None:
+        """A cloud that one trail has drawn together is no truer than that trail's own place."""
+        if len(self._site.field.likeness):
+            cloud.loosen(TRAIL_SIGMAS * self._site.gait.waypoint_sigma_m)
 
     def _own_piece(self) -> Pieces | None:
         if len(self._recent) < 2:
