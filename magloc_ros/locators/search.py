@@ -11,7 +11,7 @@ from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
 PER_PATCH = 300  # particles for each square of the field's fine scale
-PROOF = 3.5  # nats by which a find must beat both having no map and the tracker
+PROOF = 3.4  # nats by which a find must beat having no map, and the tracker; more on a rough survey
 AGREEMENT = 0.97  # of the weight, near one place
 GIVE_UP = -4.0  # nats; the device was not where the search began, so it begins again
 PATIENCE_SCALES = 15.0  # and likewise after walking this many fine scales without proof
@@ -21,7 +21,7 @@ class SiteSearch:
     def __init__(self, site: Site, settings: Settings, rng: np.random.Generator) -> None:
         self._site, self._settings, self._rng = site, settings, rng
         self._evidence = self._rival = self._walked_m = 0.0
-        self._trails = TrailMatcher(site)
+        self._trails, self._proof = TrailMatcher(site), PROOF / site.gait.sharpness
         self._scatter()
 
     def update(self, stretch: Stretch, baseline: float, rival: float) -> bool:
@@ -36,11 +36,12 @@ class SiteSearch:
         self._rival += rival
         self._walked_m += abs(stretch.move)
         self._best = best = self.cloud.estimate(stretch.stamp)
-        if best.agreement > AGREEMENT and self._evidence > PROOF + max(self._rival, 0.0):
+        if best.agreement > AGREEMENT and self._evidence > self._proof + max(self._rival, 0.0):
             self._trails.release(self.cloud)
             return True
         stale = (
-            self._walked_m > PATIENCE_SCALES * self._site.texture.fine_m and self._evidence < PROOF
+            self._walked_m > PATIENCE_SCALES * self._site.texture.fine_m
+            and self._evidence < self._proof
         )
         if self._evidence < GIVE_UP or stale:
             self._scatter()

@@ -23,7 +23,6 @@ EVERY_M = 2.0
 CELL_M, SECTORS = 1.7, 12  # how finely a trail places a walker, and its yaw
 NEUTRAL = 0.25  # pieces' worth of even odds in every cell, so that far from a trail nothing changes
 POWER = 5.5  # for a survey of no sharpness at all
-PROOF_SHARE = 0.5  # a power that sorts places quickly overstates the evidence for them
 TRAIL_SIGMAS = 4.0  # of the waypoints
 _SLOTS = 262_139
 
@@ -74,7 +73,7 @@ class TrailMatcher:
         slot = _slot(np.rint(self._cells(cloud.position, cloud.mean[:, YAW])), cloud.floor)
         power = share * POWER * (1 - self._site.gait.sharpness)
         factors = ((total[slot] + NEUTRAL) / (count[slot] + NEUTRAL)) ** power
-        return PROOF_SHARE * cloud.scale_weights(factors)
+        return cloud.scale_weights(factors)
 
     def release(self, cloud: Particles) -> None:
         """A cloud that one trail has drawn together is no truer than that trail's own place."""
