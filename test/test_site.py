@@ -130,3 +130,13 @@ def test_saving_spares_the_users_files(site, folder, tmp_path):
 def test_a_survey_that_cannot_be_used_is_named(spoil, cause):
     with pytest.raises(MaglocError, match=cause):
         build_site([spoil(survey()[0])])
+
+
+def test_a_false_start_among_good_walks_is_left_out(caplog):
+    good, other = survey()[:2]
+    still = replace(other, name="still", imu=other.imu[:100])
+    unfinished = replace(other, name="unfinished", waypoints=other.waypoints.take([0]))
+    site = build_site([still, good, unfinished])
+    assert [recording.name for recording in site.read_survey()] == [good.name]
+    assert "still: holds no steps" in caplog.text
+    assert "unfinished: has one waypoint" in caplog.text

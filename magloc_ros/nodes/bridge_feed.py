@@ -15,7 +15,7 @@ from typing import Any
 from rclpy.node import Node
 from std_msgs.msg import UInt32MultiArray
 
-from magloc_ros.nodes.pacing import _ECHO, _TICK
+from magloc_ros.nodes.pacing import ECHO, TICK
 from magloc_ros.nodes.topics import QUEUE_DEPTH, topics
 from magloc_ros.samples import Imu, Mag
 from magloc_ros.settings import Settings
@@ -33,8 +33,8 @@ class Feed:
             for kind, topic in sensors.items()
         }
         self._queue: deque[tuple[float, Any]] = deque(maxlen=_MOST_QUEUED)
-        self._ticks = node.create_publisher(UInt32MultiArray, prefix + _TICK, QUEUE_DEPTH)
-        node.create_subscription(UInt32MultiArray, prefix + _ECHO, self._on_echo, QUEUE_DEPTH)
+        self._ticks = node.create_publisher(UInt32MultiArray, prefix + TICK, QUEUE_DEPTH)
+        node.create_subscription(UInt32MultiArray, prefix + ECHO, self._on_echo, QUEUE_DEPTH)
         self._tick, self._awaited = UInt32MultiArray(), 0
 
     def add(self, samples: Iterable[Any]) -> None:

@@ -18,8 +18,8 @@ from magloc_ros.nodes.runtime import Runtime
 from magloc_ros.nodes.topics import QUEUE_DEPTH
 
 # A leading underscore hides a topic from `ros2 topic list` and `ros2 bag record --all`.
-_TICK = "magloc/_tick"
-_ECHO = "magloc/_echo"
+TICK = "magloc/_tick"
+ECHO = "magloc/_echo"
 _REPEAT_S = 1.0  # a node that is still being discovered misses a tick
 
 
@@ -33,8 +33,8 @@ class Echo:
     def __init__(self, node: Node, handled: Callable[[], int] = lambda: 0) -> None:
         self._node, self._handled, self._seen = node, handled, 0
         self._tick = UInt32MultiArray()
-        self._echoes = node.create_publisher(UInt32MultiArray, _ECHO, QUEUE_DEPTH)
-        self._ticks = node.create_subscription(UInt32MultiArray, _TICK, self._on_tick, QUEUE_DEPTH)
+        self._echoes = node.create_publisher(UInt32MultiArray, ECHO, QUEUE_DEPTH)
+        self._ticks = node.create_subscription(UInt32MultiArray, TICK, self._on_tick, QUEUE_DEPTH)
 
     def _on_tick(self, tick: UInt32MultiArray) -> None:
         peers = tick.data[1] if len(tick.data) > 1 else 0
@@ -60,8 +60,8 @@ class Pacer:
         self._ros = ros
         self._tick = UInt32MultiArray()
         self._echoes = 0
-        self._publisher = ros.node.create_publisher(UInt32MultiArray, _TICK, QUEUE_DEPTH)
-        ros.node.create_subscription(UInt32MultiArray, _ECHO, self._count, QUEUE_DEPTH)
+        self._publisher = ros.node.create_publisher(UInt32MultiArray, TICK, QUEUE_DEPTH)
+        ros.node.create_subscription(UInt32MultiArray, ECHO, self._count, QUEUE_DEPTH)
 
     def nodes(self) -> int:
         return int(self._publisher.get_subscription_count())

@@ -48,7 +48,7 @@ def register(
             raise MaglocError(f"{recordings[0].name}: the survey is too short to map anything")
         moves = abs(np.concatenate([walk.stretches.move for walk in survey.walks]))
         fitted = fit(readings, len(survey.walks), float(np.median(moves[moves > 0])))
-    return Registration(recordings, survey, placement, fitted)
+    return Registration(survey.recordings, survey, placement, fitted)
 
 
 def site_of(registration: Registration) -> Site:

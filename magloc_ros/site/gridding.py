@@ -40,7 +40,8 @@ def grid(fit: Fit, floors: int, lane_m: float) -> FieldMap:
             "are they all in metres, on the same axes?"
         )
     index = np.zeros(shape, np.int32)
-    for shift in np.add.outer([-1, 0, 1], [-1j, 0, 1j]).ravel() * reach:
+    shifts = np.linspace(-reach, reach, 2 * int(np.ceil(reach / side)) + 1)
+    for shift in np.add.outer(shifts, 1j * shifts).ravel():
         near = (at + shift - corner) / side
         index[readings.floor, near.imag.astype(int), near.real.astype(int)] = 1
     keys = np.argwhere(index)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ MOST_MISFIT = 3.0  # between the waypoints' length and the odometry's, over a wh
 
 @dataclass(frozen=True)
 class Survey:
+    recordings: list[Recording]
     walks: list[Walk]
     floors: tuple[str, ...]
     wheeled: bool
@@ -30,25 +32,34 @@ class Survey:
 
 
 def follow(recordings: Sequence[Recording], origin: tuple[float, float] | None = None) -> Survey:
+    """A false start among good walks is left out, with a warning."""
     first = recordings[0]
     for recording in recordings:
         _check(recording, first)
-    wheeled = bool(len(first.odom))
-    longitude, latitude = origin or first.waypoints.rows[0, 1:3].tolist()
-    floors = tuple(sorted({floor for each in recordings for floor in each.waypoints.floors}))
-    walks = []
+    wheeled, usable, faults = bool(len(first.odom)), [], []
     for recording in tqdm(
         recordings, "Following the walks", unit="walk", disable=None, leave=False
     ):
         stretches = stretches_of(recording, wheeled)
-        if not any(stretch.move for stretch in stretches):
-            raise MaglocError(f"{recording.name}: holds no {'motion' if wheeled else 'steps'}")
+        if len(recording.waypoints) < 2:
+            faults.append(f"{recording.name}: has one waypoint, and a survey needs two or more")
+        elif not any(stretch.move for stretch in stretches):
+            faults.append(f"{recording.name}: holds no {'motion' if wheeled else 'steps'}")
+        else:
+            usable.append((recording, stretches))
+    if not usable:
+        raise MaglocError(faults[0])
+    for fault in faults:
+        logging.getLogger(__name__).warning("%s; it is left out", fault)
+    longitude, latitude = origin or first.waypoints.rows[0, 1:3].tolist()
+    floors = tuple(sorted({floor for each, _ in usable for floor in each.waypoints.floors}))
+    walks = []
+    for recording, stretches in usable:
         marks = in_metres(recording.waypoints, (longitude, latitude))
         walks.append(Walk.of(stretches, marks.rows, [floors.index(name) for name in marks.floors]))
     _check_lengths(walks, first)
-    return Survey(
-        walks, floors, wheeled, (longitude, latitude) if first.waypoints.geographic else None
-    )
+    origin = (longitude, latitude) if first.waypoints.geographic else None
+    return Survey([recording for recording, _ in usable], walks, floors, wheeled, origin)
 
 
 def stretches_of(recording: Recording, wheeled: bool) -> list[Stretch]:
@@ -64,10 +75,10 @@ def stretches_of(recording: Recording, wheeled: bool) -> list[Stretch]:
 
 def _check(recording: Recording, first: Recording) -> None:
     marks = recording.waypoints
-    if len(marks) < 2:
+    if not marks:
         raise MaglocError(
-            f"{recording.name}: has {'one waypoint' if marks else 'no waypoints'}, and a survey "
-            "needs two or more; add waypoints.csv, or pass --waypoints"
+            f"{recording.name}: has no waypoints, and a survey needs two or more; "
+            "add waypoints.csv, or pass --waypoints"
         )
     if marks.geographic != first.waypoints.geographic:
         raise MaglocError(
