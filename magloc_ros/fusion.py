@@ -24,6 +24,7 @@ AT_ONCE_S = 1e-5  # TF takes only the first of two transforms with one stamp
 SILENCE_S = 10.0  # a locator that says nothing for this long is not vouching for the pose
 YAW_WALK = 0.01**2  # rad²/s
 SETTLED_VARIANCE = 1.0  # of a heading; before that its changes are the compass's, not turns
+SWAY_S, MOST_SWAY = 0.6, 0.07  # a swing of more radians than this is a turn
 USUAL_STEP_S = 0.55
 STOPPED_SHARE = 0.2  # of a step, made after the last one that is detected
 
@@ -38,6 +39,7 @@ class _Moment(NamedTuple):
     odom_yaw: float = 0.0  # the latest odometry's, carried on by the headings
     walked: complex = 0j  # these two go on smoothly when the steps begin again
     facing: float = 0.0
+    sway: float = 0.0  # how far the hand has just swung from the direction of travel
     heading: Heading | None = None
     stride_m: float = 0.0
     period_s: float = USUAL_STEP_S
@@ -119,13 +121,20 @@ class Fusion:
         # After a gap the heading stage may be a new one. The next step tells of any turn.
         steady = max(last.variance, heading.variance) < SETTLED_VARIANCE and elapsed < GAP_S
         turn = wrap(heading.yaw - last.yaw) if steady else 0.0
+        sway = (moment.sway + turn) * math.exp(-elapsed / SWAY_S)
+        moved_at = moment.odometry.stamp if moment.odometry else -math.inf
+        if last.stamp < moved_at <= heading.stamp:  # the step has told of the turn up to its stamp
+            turn *= (heading.stamp - moved_at) / elapsed
         if ekf:
             ekf = ekf.turned(turn, YAW_WALK * elapsed)
-            moved_at = moment.odometry.stamp if moment.odometry else -math.inf
             if (silence := heading.stamp - max(last.stamp, moved_at)) > GAP_S:
                 ekf = ekf.moved(0j, unseen_variance(silence), unseen_variance(silence))
         return moment._replace(
-            ekf=ekf, heading=heading, odom_yaw=moment.odom_yaw + turn, facing=moment.facing + turn
+            ekf=ekf,
+            heading=heading,
+            odom_yaw=moment.odom_yaw + turn,
+            facing=moment.facing + turn,
+            sway=max(-MOST_SWAY, min(sway, MOST_SWAY)),
         )
 
     def _after_odometry(self, moment: _Moment, odometry: Odometry) -> _Moment:
@@ -165,11 +174,12 @@ class Fusion:
             odom = moment.odometry.x, moment.odometry.y, moment.odometry.yaw
         else:
             place = moment.walked + cmath.rect(ahead, moment.facing)
-            odom = self._glide.towards(stamp, place, moment.facing)
+            odom = self._glide.towards(stamp, place, moment.facing - moment.sway)
         _, state, floor, _ = moment.status
         if state is State.TRACKING and stamp - moment.fixed_at > SILENCE_S:
             state = State.LOST
-        return Pose(*ekf.fix(stamp), state, floor, odom)
+        _, x, y, yaw, covariance = ekf.fix(stamp)
+        return Pose(stamp, x, y, wrap(yaw - moment.sway), covariance, state, floor, odom)
 
 
 def _tick(stamp: float) -> int:
