@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from magloc_ros.site.field_map import SURVEYED, TILE, FieldMap
+from magloc_ros.site.field_map import CHANNELS, SURVEYED, TILE, FieldMap
 from magloc_ros.site.readings import Readings
 from magloc_ros.training import routes
 from magloc_ros.training.interpolation import Interpolation
@@ -16,7 +16,7 @@ def hall():
     """A hall of 20 x 14 m with a wall that reaches into it, and a corridor that leaves it."""
     index = np.zeros((1, 6, 8), np.int32)
     index[0, 1:5, 1:7] = np.arange(1, 25).reshape(4, 6)
-    tiles = np.zeros((25, TILE + 1, TILE + 1, SURVEYED + 1), np.float32)
+    tiles = np.zeros((25, TILE + 1, TILE + 1, CHANNELS), np.float32)
     for _, row, column in np.argwhere(index):
         y, x = CELL_M * (np.indices(tiles.shape[1:3]) + TILE * np.array([[[row]], [[column]]]))
         room = (abs(x - 20) < 10) & (abs(y - 17) < 7) & ~((abs(x - 20) < 0.5) & (y < 19))

@@ -111,7 +111,8 @@ class Maloc:
         if last is None:
             return
         own, fine, _ = texture.fresh(stretch.swept_m)
-        variance = 2 * np.square(texture.noise_ut) + own * np.square(texture.pass_ut)
+        variance = np.array(texture.white_variance(stretch.swept_m, texture.usual_change_ut_m))
+        variance += np.square(texture.noise_ut) + own * np.square(texture.pass_ut)
         variance += MISFIT_SHARE**2 * fine * np.square(texture.fine_ut)
         squares = (np.square(self._residual - last) / variance).sum(axis=1)
         ground = OFF_SURVEY_ODDS ** (1 - mapped[:, SURVEYED])

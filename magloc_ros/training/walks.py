@@ -28,6 +28,7 @@ FAR_OFF_SHARE, FAR_OFFSET_UT = 0.15, 12.0  # magnetometers that are badly calibr
 OFFSET_FACTOR = 1.5  # other devices differ more than the survey's do among themselves
 GAIN_SIGMA = 0.02
 NOISE_FACTORS = 0.7, 1.8  # on the survey's own differences between passes
+LOCAL_STRIDES = 4.0  # the least that an error of the map lasts
 
 
 def stride_of(site: Site, registration: Registration) -> float:
@@ -111,13 +112,19 @@ class Walks:
             field = uniform_filter1d(field, 3, axis=1, mode="nearest")
         axes = [0, 0, 1]
         unknown = mapped[..., [LEVEL_VARIANCE, LEVEL_VARIANCE, UP_VARIANCE]].clip(0)
-        lasting = np.sqrt(np.square(texture.pass_ut)[axes] + unknown)
-        keep = np.exp(-self._stride_m * self._steps_a_row / max(texture.pass_m, texture.fine_m))
-        shocks, white = rng.standard_normal((2, *field.shape), np.float32)
-        shocks[:, 1:] *= np.sqrt(1 - keep**2)
-        noise = lasting * lfilter([1.0], [1.0, -keep], shocks, axis=1)
-        noise += np.array(texture.noise_ut)[axes] * white
+        ripple = np.square(texture.ripple)[axes] * texture.usual_change_ut_m**2
+        noise = np.array(texture.pass_ut)[axes] * self._lasting(field.shape, texture.pass_m)
+        local_m = max(texture.ripple_m, LOCAL_STRIDES * self._stride_m)
+        noise += np.sqrt(unknown + ripple) * self._lasting(field.shape, local_m)
+        noise += np.array(texture.noise_ut)[axes] * rng.standard_normal(field.shape, np.float32)
         return np.asarray(field + error * rng.uniform(*NOISE_FACTORS, (len(field), 1, 1)) * noise)
+
+    def _lasting(self, shape: tuple[int, ...], length_m: float) -> Array:
+        """Noise of unit variance that is correlated along a window."""
+        keep = np.exp(-self._stride_m * self._steps_a_row / length_m)
+        shocks = self._rng.standard_normal(shape, np.float32)
+        shocks[:, 1:] *= np.sqrt(1 - keep**2)
+        return np.asarray(lfilter([1.0], [1.0, -keep], shocks, axis=1))
 
     def on_other_devices(self, lessons: Lessons) -> Lessons:
         """Each window with an offset and a gain of its own."""
