@@ -98,13 +98,13 @@ def test_a_search_resumes_and_its_result_outlasts_a_retraining(magloc, here, mon
     monkeypatch.setattr(workers, "cpu_count", lambda: 1)
     tried = []
 
-    def fitness(recipe, kept, held):
-        tried.append(recipe)
+    def fitness(_, position):
+        tried.append(position)
         if len(tried) == 8:
             raise KeyboardInterrupt
-        return recipe.hidden
+        return 1 + position[0]
 
-    monkeypatch.setattr(search, "fitness", fitness)
+    monkeypatch.setattr(search.Fitness, "__call__", fitness)
     words = ["map", "-o", here, "--method", "lstm", "--config", "brief.yaml"]
     checkpoint = here.with_name("site.search.json")
     assert magloc(*words, "--search")[0] == 130
@@ -114,8 +114,9 @@ def test_a_search_resumes_and_its_result_outlasts_a_retraining(magloc, here, mon
     assert not checkpoint.exists()
     assert magloc(*words)[0] == 0
     files = load_site(here).trained["lstm"]
-    assert Model.read(files).recipe.hidden == min(recipe.hidden for recipe in tried) < 100
-    assert len(json.loads(files["search.json"])) == 2 * swarm.PARTICLES
+    trials = json.loads(files["search.json"])
+    assert len(trials) == 2 * swarm.PARTICLES
+    assert Model.read(files).recipe.hidden == min(trial["hidden"] for trial in trials) < 100
 
 
 @pytest.mark.parametrize(

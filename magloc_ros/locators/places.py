@@ -15,6 +15,7 @@ from magloc_ros.samples import Array, Fix
 WILD = 0.05  # the share of answers that say nothing about where the device is
 FOCUS = 4.0  # a fix is drawn from within this many times the prior's covariance
 SHARPEST = 0.9  # an answer that is flat within the focus gives a fix this much of it over the rest
+VOTE_CELLS = 2.5
 
 
 class Places(NamedTuple):
@@ -49,7 +50,9 @@ class Places(NamedTuple):
         shares, axes = shares.clip(0, SHARPEST), root @ axes
         if len(weight) > 1:
             chosen = vote(self.position, weight / weight.sum(axis=1, keepdims=True), cell_m)
-            mean = np.array([(chosen - centre).real, (chosen - centre).imag])
+            # The vote names a cell, and the cells around it say where between them.
+            around = pooled * (abs(self.position - chosen) < VOTE_CELLS * cell_m)
+            mean = away @ around / around.sum() if around.any() else mean
         x, y = axes @ (np.linalg.solve(axes, mean) / (1 - shares))
         covariance = axes * (shares / (1 - shares)) @ axes.T + self.variance * np.eye(2)
         return centre + complex(x, y), covariance

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import logging
-import threading
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +20,6 @@ JUDGED_AT = 0.85  # of the training; the rest also sees the walks that were held
 FEWEST_JUDGED = 20  # windows
 TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0)
 SIGMAS_CELLS = np.geomspace(0.3, 50, 30)
-_TORCH = threading.Lock()  # its seed and its exporter are global, and Dask workers have threads
 
 
 def train(course: Course, recipe: Recipe) -> Model:
@@ -50,20 +48,6 @@ def train(course: Course, recipe: Recipe) -> Model:
     # The survey lies no truer than the waypoints that placed it.
     variance += course.site.gait.waypoint_sigma_m**2
     return replace(model, temperature=temperature, variance=variance, wheeled=course.site.wheeled)
-
-
-def fitness(recipe: Recipe, kept: Course, held: Lessons) -> float:
-    """Eq. 16: the mean error, in metres, of the network alone on the walks that were held out."""
-    from magloc_ros.training.loop import Trainer
-
-    with _TORCH, threadpool_limits(1):
-        cells = kept.cells(recipe)
-        trainer = Trainer(recipe, cells, kept.survey)
-        trainer.train(Teacher(kept, recipe), 1.0, progress=False)
-        model = Model(recipe, cells, trainer.export())
-        best = [model.places(model.scores(window)).best() for window in held.windows]
-    found = cells.apart(*map(np.array, zip(*best, strict=True)))
-    return float(abs(found - cells.apart(held.position[:, -1], held.floor)).mean())
 
 
 def _calibration(model: Model, held: Lessons) -> tuple[float, float]:

@@ -3,34 +3,52 @@
 from __future__ import annotations
 
 import json
+import threading
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from magloc_ros.errors import MaglocError
+from magloc_ros.locators.model import Cells, Model
 from magloc_ros.locators.recipe import Recipe
 from magloc_ros.samples import Array
 from magloc_ros.site.store import basis_of
-from magloc_ros.training.course import Course
+from magloc_ros.training.course import Course, Teacher
 from magloc_ros.training.lessons import Lessons
-from magloc_ros.training.matchers import FEWEST_JUDGED, fitness
+from magloc_ros.training.matchers import FEWEST_JUDGED
 from magloc_ros.training.swarm import Checkpoint, Workers, minimise, through_joblib
 
 HISTORY = "search.json"
 LOW, HIGH = np.log([32, 1e-3, 1e-4]), np.log([160, 3e-2, 0.3])
 TRIAL_SHARE = 0.15  # of a full training
 ENOUGH_SCALES = 0.1  # of the field's fine scale; a survey's labels are hardly better
+_TORCH = threading.Lock()  # its seed and its exporter are global, and Dask workers have threads
 
 
 @dataclass(frozen=True)
-class _Fitness:
+class Fitness:
+    """Eq. 16: the mean error, in metres, of a network alone on the walks that were held out."""
+
     recipe: Recipe
-    kept: Course
+    cells: Cells
+    survey: Lessons
+    teacher: Teacher
     held: Lessons
 
     def __call__(self, position: Array) -> float:
-        return fitness(_placed(self.recipe, position), self.kept, self.held)
+        from magloc_ros.training.loop import Trainer
+
+        recipe, cells, held = _placed(self.recipe, position), self.cells, self.held
+        with _TORCH, threadpool_limits(1):
+            trainer = Trainer(recipe, cells, self.survey)
+            trainer.train(deepcopy(self.teacher), 1.0, progress=False)  # the same windows for all
+            model = Model(recipe, cells, trainer.export())
+        best = [model.places(model.scores(window)).best() for window in held.windows]
+        found = cells.apart(*map(np.array, zip(*best, strict=True)))
+        return float(abs(found - cells.apart(held.position[:, -1], held.floor)).mean())
 
 
 def search(
@@ -48,15 +66,9 @@ def search(
             "and the survey has none; walk the routes twice"
         )
     trial = replace(recipe, updates=max(round(TRIAL_SHARE * recipe.updates), 1))
-    # Workers need no raw samples, and may not be able to read the site.
-    light = replace(
-        kept,
-        site=replace(kept.site, read_survey=tuple, trained={}),
-        registration=kept.registration._replace(recordings=()),
-    )
     given = np.log([recipe.hidden, recipe.learning_rate, max(recipe.regularisation, 1e-4)])
     history = minimise(
-        _Fitness(trial, light, held),
+        Fitness(trial, kept.cells(trial), kept.survey, Teacher(kept, trial), held),
         (given - LOW) / (HIGH - LOW),
         ENOUGH_SCALES * course.site.texture.fine_m,
         recipe.seed,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,8 @@ class Walks:
     """As published, they are random routes through the interpolation, with a perfect sensor."""
 
     def __init__(self, site: Site, registration: Registration, recipe: Recipe) -> None:
-        self._site, self._recipe = site, recipe
+        # A search sends this to its workers, which need no raw samples.
+        self._site, self._recipe = replace(site, read_survey=tuple, trained={}), recipe
         self._rng = np.random.default_rng(recipe.seed)
         stretches = [walk.stretches for walk in registration.survey.walks]
         periods = np.concatenate([s.duration[s.move != 0] for s in stretches])
