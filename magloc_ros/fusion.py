@@ -26,7 +26,7 @@ YAW_WALK = 0.01**2  # rad²/s
 SETTLED_VARIANCE = 1.0  # of a heading; before that its changes are the compass's, not turns
 SWAY_S, MOST_SWAY = 0.6, 0.07  # a swing of more radians than this is a turn
 USUAL_STEP_S = 0.55
-STOPPED_SHARE = 0.2  # of a step, made after the last one that is detected
+STOPPED_SHARE = 0.1  # of a step, made after the last one that is detected
 
 
 class _Moment(NamedTuple):
@@ -41,7 +41,8 @@ class _Moment(NamedTuple):
     facing: float = 0.0
     sway: float = 0.0  # how far the hand has just swung from the direction of travel
     heading: Heading | None = None
-    stride_m: float = 0.0
+    last_step_m: float = 0.0
+    stride_m: float = 0.0  # expected of the next step
     period_s: float = USUAL_STEP_S
 
 
@@ -152,6 +153,7 @@ class Fusion:
         # The steps' own frame is taken over, unless that would be seen as a leap.
         if not last and (odometry.stamp <= self._first_pose_at or abs(place) < LONGEST_STEP_M):
             walked, facing = place, odometry.yaw
+        step_m = 0.0 if site.wheeled else max(move.real, 0.0)
         period = odometry.stamp - last.stamp if last else math.inf
         return moment._replace(
             ekf=ekf,
@@ -159,7 +161,9 @@ class Fusion:
             odom_yaw=odometry.yaw,
             walked=walked,
             facing=facing,
-            stride_m=0.0 if site.wheeled else max(move.real, 0.0),
+            last_step_m=step_m,
+            # A walker who is slowing down is about to stop.
+            stride_m=step_m * min(1.0, step_m / max(moment.last_step_m, 0.05)) ** 2,
             period_s=period if 0 < period < 2 * USUAL_STEP_S else USUAL_STEP_S,
         )
 
