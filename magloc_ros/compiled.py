@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -12,9 +13,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function, inline: str = "never") -> Function:
     """Compiled on first use and cached on disk. It checks no index, and must not be given NaN."""
-    return cast(
-        Function, njit(cache=True, fastmath=True, error_model="numpy", inline=inline)(function)
-    )
+    jit = partial(njit, fastmath=True, error_model="numpy", inline=inline)
+    try:
+        return cast(Function, jit(cache=True)(function))
+    except RuntimeError:  # neither the install nor a home is writable, as under a service account
+        return cast(Function, jit()(function))
 
 
 def inlined(function: Function) -> Function:

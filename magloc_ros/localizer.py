@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -87,16 +88,23 @@ class Localizer:
         """The poses of a whole recording, each from the samples up to its stamp."""
         return (each for each in self.estimates(recording, start) if type(each) is Pose)
 
-    def estimates(self, recording: Recording, start: Start | None = None) -> Iterator[Any]:
-        """All that the stages make of a whole recording: steps, headings, fixes and the rest."""
+    def estimates(
+        self, recording: Recording, start: Start | None = None, start_at: float = -math.inf
+    ) -> Iterator[Any]:
+        """All that the stages make of a whole recording: steps, headings, fixes and the rest.
+
+        `start_at` is the stamp at which the device was at the start.
+        """
         recording = corrected(recording, self._settings)
         self._check_motion(recording)
         # A pose that is sent with a fix would be older than the sample that set it off.
         pipeline = self._wire(recording.lever_m, prompt=False)
         screen, self._pipeline = Screen(self._lead, self._report, lambda: None), pipeline
-        if start and screen.passed(start):
-            pipeline.update(start)
+        start = start and screen.passed(start)
         for sample in recording.samples():
+            if start and sample.stamp >= start_at:
+                yield from pipeline.update(start)
+                start = None
             if type(sample) in self.consumes and (sound := screen.passed(sample)):
                 yield from pipeline.update(sound)
 

@@ -38,7 +38,9 @@ def _with_hindsight(pose: Pose, later: Pose, gait: Gait, wheeled: bool) -> Pose:
     miss = place - pose[1:4]
     miss[2] = wrap(miss[2])
     surprise = miss[:2] @ np.linalg.solve((pose.covariance + covariance)[:2, :2], miss[:2])
-    if pose.state is State.TRACKING and pose.floor == later.floor and surprise < GATE:
+    if pose.state is State.TRACKING:
+        if pose.floor != later.floor or surprise > GATE:
+            return pose  # the odometry does not join the two, so the pass begins again here
         # The survey's own error is in every pose alike, and no hindsight removes it.
         lasting = np.diag([1.0, 1.0, 0.0]) * min(
             gait.placed_variance(wheeled), 0.9 * np.linalg.eigvalsh(pose.covariance[:2, :2])[0]
@@ -47,7 +49,9 @@ def _with_hindsight(pose: Pose, later: Pose, gait: Gait, wheeled: bool) -> Pose:
         gain = own @ np.linalg.inv(own + noise)
         place = pose[1:4] + gain @ miss
         covariance = pose.covariance + gain @ (covariance - pose.covariance - noise) @ gain.T
-    else:  # it was a guess, or was proved wrong, so it is reckoned back from the find
+        if covariance[:2, :2].trace() > 1.05 * pose.covariance[:2, :2].trace():
+            return pose  # nothing was learned later
+    else:  # it was a guess, so it is reckoned back from the find
         covariance += noise
     x, y, yaw = place.tolist()
     return pose._replace(x=x, y=y, yaw=wrap(yaw), covariance=covariance, floor=later.floor)

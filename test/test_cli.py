@@ -62,6 +62,8 @@ def test_bad_input_exits_2_and_spares_earlier_output(magloc, site_folder, walk, 
         (("track", empty, walk, "-o", track), f"{empty}: is not a site"),
         (("track", site_folder, walk, "-o", track, "--floor", "7"), "no floor '7'"),
         (("track", site_folder, walk, "-o", track, "--start=1"), "expected X,Y"),
+        (("track", site_folder, walk, "-o", track, "--start=900,0"), "from its surveyed ground"),
+        (("track", site_folder, walk, "-o", walk / "imu.csv"), f"is part of {walk}"),
         (("map", unmarked, "-o", tmp_path / "new"), f"{unmarked}: has no waypoints"),
         (("map", walk, "-o", walk), f"{walk}: holds other files"),
         (("eval", site_folder, unmarked), f"{unmarked}: needs two or more waypoints"),
@@ -82,3 +84,11 @@ def test_a_survey_is_updated_by_name(magloc, tmp_path):
     stored = {recording.name: len(recording.imu) for recording in load_survey(site)}
     assert stored == {"c": len(recordings[2].imu), "a": len(recordings[3].imu)}
     assert "has no 'b'" in magloc("map", "-o", site, "--remove", "b")[2]
+
+
+def test_eval_starts_when_the_first_waypoint_is_passed(magloc, site_folder, tmp_path):
+    recording = visit()[0]
+    later = recording.waypoints.take(np.arange(2, len(recording.waypoints)))
+    write_plain(replace(recording, waypoints=later), tmp_path / "walk")
+    header, row = magloc("eval", site_folder, tmp_path / "walk", "--method=pdr")[1].splitlines()[:2]
+    assert float(row.split()[header.split().index("mean")]) < 3

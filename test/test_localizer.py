@@ -110,6 +110,12 @@ def test_hindsight_fills_in_the_search(site):
     assert errors(smoothed(cold, site.gait, False), truth).max() < 2 < errors(cold, truth).max()
 
 
+def test_hindsight_does_not_cross_a_change_of_floor(site):
+    poses = tracked(site, *visit())
+    poses[200:] = [pose._replace(floor="upper", x=pose.x + 9) for pose in poses[200:]]
+    assert [pose.floor for pose in smoothed(poses, site.gait, False)] == [p.floor for p in poses]
+
+
 def test_a_recalibration_in_mid_walk_is_followed(site):
     recording, truth = visit()
     mag = recording.mag.copy()
@@ -120,10 +126,11 @@ def test_a_recalibration_in_mid_walk_is_followed(site):
     assert localizer.insight().offset_ut == pytest.approx((13.5, -10, 10), abs=2.5)
 
 
-def test_another_building_is_not_claimed(site):
-    recording, _ = walk(Building(seed=5), VISIT_ROUTE)
-    assert {pose.state for pose in Localizer(site).track(recording)} == {State.SEARCHING}
-    started = list(Localizer(site).track(recording, Start(*VISIT_ROUTE[0])))
+def test_other_buildings_are_not_claimed(site):
+    recordings = [walk(Building(seed), VISIT_ROUTE, seed)[0] for seed in range(1, 7)]
+    states = [pose.state for each in recordings for pose in Localizer(site).track(each)]
+    assert states.count(State.TRACKING) < 0.02 * len(states)
+    started = list(Localizer(site).track(recordings[4], Start(*VISIT_ROUTE[0])))
     assert started[-1].state is State.LOST
 
 

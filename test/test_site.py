@@ -13,10 +13,13 @@ from magloc_ros.errors import MaglocError
 from magloc_ros.geometry import wrap
 from magloc_ros.recordings.recording import Waypoints
 from magloc_ros.simulation.building import Building
-from magloc_ros.simulation.scenario import survey, visit
+from magloc_ros.simulation.robot import drive
+from magloc_ros.simulation.scenario import SURVEY_ROUTES, survey, visit
 from magloc_ros.site.build import build_site
 from magloc_ros.site.field_map import LEVEL_VARIANCE
+from magloc_ros.site.placement import place
 from magloc_ros.site.store import load_site, load_survey, save_site
+from magloc_ros.site.survey import follow
 
 
 def with_marks(recording, place=lambda xy: xy, floor=""):
@@ -140,3 +143,15 @@ def test_a_false_start_among_good_walks_is_left_out(caplog):
     assert [recording.name for recording in site.read_survey()] == [good.name]
     assert "still: holds no steps" in caplog.text
     assert "unfinished: has one waypoint" in caplog.text
+
+
+@pytest.mark.parametrize("turn", [0.0, 2.0, 4.0])
+def test_dense_waypoints_that_jitter_through_a_stop(turn):
+    recording, _ = drive(Building(), SURVEY_ROUTES[1], 1, shunting=True)
+    rng, rows = np.random.default_rng(0), recording.waypoints.rows
+    jitter = rng.normal(0, 0.005, (len(rows), 2)) @ [1, 1j]
+    noisy = with_marks(recording, lambda xy: xy * np.exp(1j * turn) + jitter)
+    noisy.waypoints.rows[:, 3] = np.nan
+    (walk,) = follow([noisy]).walks
+    yaw = np.interp(walk.stretches.stamp, rows[:, 0], np.unwrap(rows[:, 3])) + turn
+    assert np.median(abs(wrap(place([walk]).yaw[0] - yaw))) < 0.05

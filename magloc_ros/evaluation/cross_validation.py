@@ -36,11 +36,12 @@ def _tracked(site: Site, walk: Walk) -> Array:
     # A search of the site in full would take most of the time, and seldom changes the track.
     locator = FieldLocator(site, Settings(floor=site.floors[walk.floors[0]], search_particles=1000))
     columns = (c.tolist() if c.ndim == 1 else c for c in walk.stretches)
-    first, *rest = map(Stretch._make, zip(*columns, strict=True))
+    skipped = int(walk.locate(walk.marks[:1, 0])[0][0]) - 1  # walked before the first waypoint
+    first, *rest = list(map(Stretch._make, zip(*columns, strict=True)))[skipped:]
     beliefs = [locator.begin(first.stamp, Start(*walk.marks[0, 1:3].tolist()))]
     beliefs += [locator.update(stretch, None) for stretch in rest]
     index, share = walk.locate(walk.marks[1:, 0])
-    x, y, yaw = np.array([belief.fix[1:4] for belief in beliefs])[index - 1].T
+    x, y, yaw = np.array([belief.fix[1:4] for belief in beliefs])[index - 1 - skipped].T
     since = share * walk.stretches.move[index] * site.gait.scale * np.exp(1j * yaw)
     truth = walk.marks[1:, 1] + 1j * walk.marks[1:, 2]
     return np.asarray(abs(x + 1j * y + since - truth))

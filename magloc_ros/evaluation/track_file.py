@@ -33,6 +33,12 @@ def write_tum(rows: Array, path: Path) -> None:
         np.savetxt(draft, table, "%.6f")
 
 
+def is_track(path: Path) -> bool:
+    header = ",".join(COLUMNS).encode()
+    with path.open("rb") as file:
+        return file.read(len(header)) == header
+
+
 def _as_text(name: str) -> str:
     """A spreadsheet would run a floor named like a formula; one named -1 is only a number."""
     formula = name.startswith(("=", "+", "-", "@")) and not name[1:].replace(".", "").isdigit()

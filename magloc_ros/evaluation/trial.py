@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -17,6 +18,9 @@ from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.samples import Array, Fix, Pose, Start, Status
 from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
+from magloc_ros.site.survey import stretches_of
+
+MOVED_M = 1.0
 
 Figures = dict[str, dict[str, dict[str, float]]]  # by method, then "fused" or "fixes"
 
@@ -42,7 +46,8 @@ def run_trial(site: Site, settings: Settings, recording: Recording, cold: bool) 
         settings = replace(settings, floor=marks.floors[0])
     start = None if cold else Start(*marks.rows[0, 1:3].tolist())
     blind = replace(recording, waypoints=Waypoints())
-    poses, fixes, clock = sorted_out(Localizer(site, settings).estimates(blind, start))
+    estimates = Localizer(site, settings).estimates(blind, start, _start_at(site, recording))
+    poses, fixes, clock = sorted_out(estimates)
     return Trial(
         Path(recording.name).name,  # a report gets shared, so it holds no folders
         marks,
@@ -52,6 +57,16 @@ def run_trial(site: Site, settings: Settings, recording: Recording, cold: bool) 
         compare_fixes(fixes, marks),
         np.diff(clock),
     )
+
+
+def _start_at(site: Site, recording: Recording) -> float:
+    """At once, as `magloc track` would, unless the device was moved before the first waypoint."""
+    stamp = float(recording.waypoints.rows[0, 0])
+    imu, odom = (table[table[:, 0] < stamp] for table in (recording.imu, recording.odom))
+    before = stretches_of(
+        replace(recording, imu=imu, odom=odom, mag=recording.mag[:0]), site.wheeled
+    )
+    return stamp if sum(abs(stretch.move) for stretch in before) > MOVED_M else -math.inf
 
 
 def sorted_out(estimates: Iterable[Any]) -> tuple[list[Pose], list[Pose], list[float]]:

@@ -8,10 +8,12 @@ from magloc_ros.locators.particles import Estimate, Particles
 from magloc_ros.locators.trail_matcher import TrailMatcher
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.settings import Settings
+from magloc_ros.site.field_map import SURVEYED
 from magloc_ros.site.site import Site
 
 PER_PATCH = 300  # particles for each square of the field's fine scale
-PROOF = 3.4  # nats by which a find must beat having no map, and the tracker; more on a rough survey
+PROOF = 5.5  # nats by which a find must beat having no map, and the tracker
+ROUGH_PROOF = 3.5  # more, on a survey of no sharpness at all
 AGREEMENT = 0.97  # of the weight, near one place
 GIVE_UP = -4.0  # nats; the device was not where the search began, so it begins again
 PATIENCE_SCALES = 15.0  # and likewise after walking this many fine scales without proof
@@ -21,7 +23,10 @@ class SiteSearch:
     def __init__(self, site: Site, settings: Settings, rng: np.random.Generator) -> None:
         self._site, self._settings, self._rng = site, settings, rng
         self._evidence = self._rival = self._walked_m = 0.0
-        self._trails, self._proof = TrailMatcher(site), PROOF / site.gait.sharpness
+        self._trails, self._proof = (
+            TrailMatcher(site),
+            PROOF + ROUGH_PROOF * (1 - site.gait.sharpness),
+        )
         self._scatter()
 
     def update(self, stretch: Stretch, baseline: float, rival: float) -> bool:
@@ -36,7 +41,8 @@ class SiteSearch:
         self._rival += rival
         self._walked_m += abs(stretch.move)
         self._best = best = self.cloud.estimate(stretch.stamp)
-        if best.agreement > AGREEMENT and self._evidence > self._proof + max(self._rival, 0.0):
+        proved = self._evidence > self._proof + max(self._rival, 0.0)
+        if proved and best.agreement > AGREEMENT and self._on_surveyed_ground():
             self._trails.release(self.cloud)
             return True
         stale = (
@@ -51,6 +57,11 @@ class SiteSearch:
 
     def best(self, stamp: float) -> Estimate:
         return self._best._replace(fix=self._best.fix._replace(stamp=stamp))
+
+    def _on_surveyed_ground(self) -> bool:
+        """Elsewhere nothing tells one place from another, and agreement is only depletion."""
+        here = self._site.field.at(self.cloud.position, self.cloud.floor)
+        return bool(self.cloud.weight @ here[:, SURVEYED] > 0.5)
 
     def _scatter(self) -> None:
         field = self._site.field

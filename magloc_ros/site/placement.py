@@ -36,6 +36,12 @@ class Walk:
         columns = Stretch._make(map(np.array, zip(*stretches, strict=True)))
         return cls(columns, marks, np.array(floors))
 
+    def spaced_marks(self) -> Array:
+        """At most one mark a metre: between closer ones, and at a stop, there is only jitter."""
+        index, _ = self.locate(self.marks[:, 0])
+        _, firsts = np.unique(np.cumsum(abs(self.stretches.move))[index] // 1.0, return_index=True)
+        return self.marks[np.union1d(firsts, len(self.marks) - 1)]
+
     def locate(self, stamps: Array) -> tuple[Any, Array]:
         """The stretch that each stamp falls in, and the share of its move made by then."""
         ends = self.stretches.stamp
@@ -72,7 +78,7 @@ def place(walks: Sequence[Walk]) -> Placement:
 
 def _first_guess(walk: Walk) -> Array:
     """Dead reckoning, turned leg by leg to face along the waypoints."""
-    s, marks = walk.stretches, walk.marks
+    s, marks = walk.stretches, walk.spaced_marks()
     yaw = np.cumsum(s.turn - s.yaw_bias[-1] * s.duration)
     path = np.cumsum(s.move * np.exp(1j * yaw))
     index, share = walk.locate(marks[:, 0])

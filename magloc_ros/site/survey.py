@@ -97,7 +97,7 @@ def _check_lengths(walks: Sequence[Walk], first: Recording) -> None:
     for walk in walks:
         stamps, moves = walk.stretches.stamp, abs(walk.stretches.move)
         walked = moves[(stamps > walk.marks[0, 0]) & (stamps <= walk.marks[-1, 0])].sum()
-        ratios.append(np.hypot(*np.diff(walk.marks[:, 1:3].T)).sum() / max(walked, 0.1))
+        ratios.append(np.hypot(*np.diff(walk.spaced_marks()[:, 1:3].T)).sum() / max(walked, 0.1))
     ratio = float(np.median(ratios))
     if not 1 / (2 * MOST_MISFIT) < ratio < MOST_MISFIT:
         raise MaglocError(
