@@ -51,7 +51,8 @@ class FieldLocator:
         self._unmapped.resample_if_depleted()
         evidence = self._tracker.update(stretch, settled) - baseline if self._tracker else 0.0
         self._record(evidence, stretch)
-        if settled and self._search and self._search.update(stretch, baseline, rival=evidence):
+        trust = self._trust if self._tracker else 0.0
+        if settled and self._search and self._search.update(stretch, baseline, evidence, trust):
             self._tracker, self._search = self._search.cloud, None
             self._trust = self._support = TRUST
             return self._tracked(self._tracker, stretch)._replace(started_over=True)

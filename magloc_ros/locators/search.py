@@ -29,8 +29,12 @@ class SiteSearch:
         )
         self._scatter()
 
-    def update(self, stretch: Stretch, baseline: float, rival: float) -> bool:
-        """Say whether the device is found. `rival` is the tracker's evidence for the stretch."""
+    def update(self, stretch: Stretch, baseline: float, rival: float, trust: float) -> bool:
+        """Say whether the device is found.
+
+        A find must also outdo the tracker: its evidence, of which `rival` is this stretch's, and
+        the `trust` that it still has.
+        """
         if not stretch.move:
             # Standing tells nothing new, and would only wear the particles out.
             self._trails.follow(stretch)
@@ -41,7 +45,7 @@ class SiteSearch:
         self._rival += rival
         self._walked_m += abs(stretch.move)
         self._best = best = self.cloud.estimate(stretch.stamp)
-        proved = self._evidence > self._proof + max(self._rival, 0.0)
+        proved = self._evidence > self._proof + max(self._rival, trust, 0.0)
         if proved and best.agreement > AGREEMENT and self._on_surveyed_ground():
             self._trails.release(self.cloud)
             return True
