@@ -189,6 +189,8 @@ def _table(name: str, outcomes: dict[str, Outcome]) -> str:
     for label, variant in rows().items():
         found = [outcomes.get(repr((place, variant))) for place in places]
         lines.append([label, *(column(found) for column in columns.values())])
+    filled = [each for each in zip(*lines, strict=True) if set(each[2:]) != {"-"}]
+    lines = [list(line) for line in zip(*filled, strict=True)]
     splits = ", ".join(each.split for each in found if each)
     return "\n".join([f"Splits: {splits}", "", *(f"| {' | '.join(line)} |" for line in lines)])
 
