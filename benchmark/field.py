@@ -17,18 +17,16 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmark import suites
-from benchmark.stresses import STRESSES
+from benchmark.stresses import STRESSES, recalibration
 from magloc_ros.localizer import Localizer
 from magloc_ros.motion.step_detector import BOUNCE, YAW
 from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.samples import Start
-from magloc_ros.settings import Settings
 from magloc_ros.site.build import build_site
 from magloc_ros.site.site import Site
 from magloc_ros.smoothing import smoothed
 
 COLD_WALK_M = 30.0  # shorter walks in the mall are not searched for
-SETTINGS = Settings(heading="compass")  # the method does not use the heading, so take the cheapest
 
 
 def _formula(history: Any) -> Any:
@@ -87,7 +85,7 @@ def _walks(
             length = np.hypot(*np.diff(walk.waypoints.rows[:, 1:3].T)).sum()
             if start(walk) or suite != "mall" or length >= COLD_WALK_M:
                 blind = replace(stress(walk), waypoints=Waypoints())
-                yield site, list(Localizer(site, SETTINGS).track(blind, start(walk))), walk
+                yield site, list(Localizer(site).track(blind, start(walk))), walk
 
 
 def _row(label: str, suite: str, walks: Any) -> None:
@@ -115,6 +113,8 @@ def cold(root: Path) -> None:
 def stress(root: Path) -> None:
     for label, spoil in STRESSES.items():
         _row(label, "museum", _walks(root, "museum", stress=spoil))
+    with patch(f"magloc_ros.{_CLOUD}JUMPS", ()):
+        _row("that jump, without jumps", "museum", _walks(root, "museum", stress=recalibration))
     _row("wrong start", "museum", _walks(root, "museum", _furthest_mark))
 
 

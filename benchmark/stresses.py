@@ -15,6 +15,11 @@ def hard_iron(walk: Recording) -> Recording:
     return replace(walk, mag=walk.mag + np.array([0, 14, -11, 18]))
 
 
+def recalibration(walk: Recording) -> Recording:
+    after = walk.mag[:, :1] > walk.waypoints.rows[0, 0] + 15
+    return replace(walk, mag=walk.mag + after * np.array([0, 12, -9, 8]))
+
+
 def gyro_bias(walk: Recording) -> Recording:
     """With no standing still first, which would give the bias away."""
     biased = replace(walk, imu=walk.imu + np.array([0, 0, 0, 0, 0.03, -0.02, 0.025]))
@@ -32,6 +37,7 @@ def slow_mag(walk: Recording) -> Recording:
 
 STRESSES: dict[str, Callable[[Recording], Recording]] = {
     "27 µT offset": hard_iron,
+    "17 µT jump in mid-walk": recalibration,
     "gyro bias": gyro_bias,
     "no field for 10 s": mag_dropout,
     "field at 10 Hz": slow_mag,

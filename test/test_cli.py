@@ -83,6 +83,10 @@ def test_a_survey_is_updated_by_name(magloc, tmp_path):
     assert magloc("map", *new, "-o", site, "--update", "--remove", "b")[0] == 0
     stored = {recording.name: len(recording.imu) for recording in load_survey(site)}
     assert stored == {"c": len(recordings[2].imu), "a": len(recordings[3].imu)}
+    spoilt = replace(recordings[2], waypoints=recordings[2].waypoints.take([0]))
+    write_plain(spoilt, tmp_path / "c")
+    assert magloc("map", tmp_path / "c", "-o", site, "--update")[0] == 2
+    assert len(load_survey(site)) == 2
     assert "has no 'b'" in magloc("map", "-o", site, "--remove", "b")[2]
 
 

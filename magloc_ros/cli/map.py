@@ -72,12 +72,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, settings: Settings) -> None:
     check_replaceable(args.output)
     _check_training(args, settings)
-    survey = [corrected(each, settings) for each in read_all(args.recordings, args)]
+    survey = new = [corrected(each, settings) for each in read_all(args.recordings, args)]
     origin = None
     if args.update or args.remove or not survey:
         survey, origin = _updated(args.output, survey, args.remove), load_origin(args.output)
     print(f"Mapping {len(survey)} recording{'s' * (len(survey) != 1)}", flush=True)
     registration = register(survey, origin)
+    if survey is not new:  # a retake that is left out must not cost the walk that it replaces
+        used = {id(each) for each in registration.recordings}
+        if unused := [each.name for each in new if id(each) not in used]:
+            raise MaglocError(f"{unused[0]}: cannot be used, so the site is left as it was")
     checkpoint = Path(f"{args.output.resolve()}.search.json") if args.search else None
     site = site_of(registration)
     quality = survey_quality(registration, site)

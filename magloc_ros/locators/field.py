@@ -14,6 +14,7 @@ from magloc_ros.site.site import Site
 
 # Evidence is in nats: how much better a cloud predicts the field than having no map does.
 TRUST = 12.0  # the most that good tracking saves up
+FOUND_TRUST = 4.0  # a find has yet to earn the rest
 DOUBT = 6.0  # below this, a search runs beside the tracker
 DISPUTE = 3.0  # what it costs to disagree with an outside fix
 EXPECTED_SHARE = 0.15  # of the site's usual evidence; less than this counts towards doubt
@@ -54,7 +55,7 @@ class FieldLocator:
         trust = self._trust if self._tracker else 0.0
         if settled and self._search and self._search.update(stretch, baseline, evidence, trust):
             self._tracker, self._search = self._search.cloud, None
-            self._trust = self._support = TRUST
+            self._trust, self._support = FOUND_TRUST, TRUST
             return self._tracked(self._tracker, stretch)._replace(started_over=True)
         if self._tracker:
             return self._tracked(self._tracker, stretch)
