@@ -91,3 +91,16 @@ def test_waving_makes_no_steps():
     lift = 9.8 + 3 * np.sin(11 * t)
     acceleration = np.c_[0 * t, lift * np.sin(angle), lift * np.cos(angle)]
     assert not steps_of(map(Imu, t, map(tuple, acceleration), [(w, 0.0, 0.0) for w in rate]))
+
+
+@pytest.mark.parametrize("mag_hz", [10, 50, 51, 200])
+def test_a_step_does_not_wait_for_the_next_field_sample(mag_hz):
+    pipeline = Pipeline([Levelling(False), Steps(), Stretches(False)], [Stretch])
+    waits = [
+        sample.stamp - stretch.stamp
+        for sample in visit(mag_hz=mag_hz)[0].samples()
+        for stretch in pipeline.update(sample)
+        if stretch.move
+    ]
+    assert len(waits) > 50
+    assert max(waits) < max(0.25 / mag_hz, 0.005)

@@ -7,7 +7,7 @@ from collections import deque
 from typing import NamedTuple
 
 from magloc_ros.geometry import wrap
-from magloc_ros.motion.attitude import Attitude, AttitudeFilter
+from magloc_ros.motion.attitude import TICK_S, Attitude, AttitudeFilter
 from magloc_ros.motion.odometry import began_again
 from magloc_ros.samples import Imu, Mag, Odometry
 
@@ -60,6 +60,7 @@ class Levelling:
         self._imu, self._wheels = AttitudeFilter(), WheelAttitude()
         self._attitudes: deque[Attitude] = deque()
         self._fields: deque[Mag] = deque(maxlen=8192)
+        self._nearest_s = 0.0 if wheeled else TICK_S / 2  # no later attitude can be nearer
 
     def update(self, sample: Imu | Mag | Odometry) -> list[Attitude | LevelField]:
         attitudes, fields = self._attitudes, self._fields
@@ -80,7 +81,7 @@ class Levelling:
                 attitudes.popleft()
             while fields and fields[0].stamp > new.stamp + 2 * MAX_WAIT_S:
                 fields.popleft()  # on another clock, and in the way of those behind it
-        while fields and attitudes and fields[0].stamp <= attitudes[-1].stamp:
+        while fields and attitudes and fields[0].stamp <= attitudes[-1].stamp + self._nearest_s:
             stamp, (x, y, z) = fields.popleft()
             while len(attitudes) > 1 and attitudes[0].stamp + attitudes[1].stamp < 2 * stamp:
                 attitudes.popleft()

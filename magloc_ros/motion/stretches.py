@@ -18,6 +18,7 @@ from magloc_ros.samples import Array, Odometry
 WHEEL_STRETCH_M, WHEEL_STRETCH_RAD = 0.1, 0.3
 STANDING_VARIANCE = {False: 0.04**2, True: 0.001**2}  # m², by whether it is wheeled
 FIELD_WINDOW_S = 1.0  # older samples are from standing, not from this stretch
+SOONEST = 0.9  # of its usual period, after which the magnetometer's next sample is expected
 UNHEARD_STEPS = 3
 STANDING_S = 1.5  # with no move for twice this, a stretch of this length is cut anyway
 
@@ -57,7 +58,8 @@ class Stretches:
         self._wheeled, self._lever_m = wheeled, lever_m
         self._remote_steps, self._unheard_s = remote_steps and not wheeled, 0.0
         self._attitudes: deque[Attitude] = deque(maxlen=1024)
-        self._fields: deque[LevelField] = deque(maxlen=2048)
+        self._fields: deque[tuple[LevelField, float]] = deque(maxlen=2048)  # and the next's stamp
+        self._field_stamp, self._field_interval_s = -math.inf, 0.0
         self._waiting: deque[Odometry] = deque(maxlen=1024)
         self._queued: Odometry | None = None
         self._used: Odometry | None = None
@@ -67,7 +69,7 @@ class Stretches:
         if isinstance(sample, Attitude):
             self._attitudes.append(sample)
         elif isinstance(sample, LevelField):
-            self._fields.append(sample)
+            self._fields.append((sample, self._next_field_stamp(sample.stamp)))
         elif not self._wheeled:
             self._waiting.append(sample)
         elif not self._queued:
@@ -80,13 +82,20 @@ class Stretches:
             done.append(stretch)
         return done
 
+    def _next_field_stamp(self, stamp: float) -> float:
+        """Knowing it, a step need not wait for a sample that would come too late to count."""
+        interval_s = stamp - self._field_stamp if self._field_stamp > -math.inf else 0.0
+        period_s = min(interval_s, self._field_interval_s)  # one long interval is a gap
+        self._field_stamp, self._field_interval_s = stamp, interval_s
+        return stamp + SOONEST * period_s
+
     def _next(self) -> Stretch | None:
         now = self._attitudes[-1].stamp
         if self._end is None:
             due = self._attitudes[0].stamp
         elif self._waiting and self._waiting[0].stamp < self._end.stamp + 2 * STANDING_S:
             due = self._waiting[0].stamp
-            field_came = self._fields and self._fields[-1].stamp >= due
+            field_came = self._fields and self._fields[-1][1] >= due
             ready = now > due + FIELD_WAIT_S or (field_came and now >= due)
             return self._cut(due, self._waiting.popleft()) if ready else None
         elif now > self._end.stamp + 2 * STANDING_S + FIELD_WAIT_S:
@@ -141,9 +150,9 @@ class Stretches:
         return unseen_variance(self._unheard_s) - unseen_variance(before)
 
     def _mean_field(self, since: float, until: float, yaw: float) -> tuple[Array, Array]:
-        rows = []
-        while self._fields and self._fields[0].stamp <= until:
-            stamp, level, up, attitude = self._fields.popleft()
+        rows, following = [], -math.inf
+        while following < until and self._fields and self._fields[0][0].stamp <= until:
+            (stamp, level, up, attitude), following = self._fields.popleft()
             if stamp > since:
                 rows.append((level.real, level.imag, up, *attitude.rotation))
         if not rows:
