@@ -16,10 +16,10 @@ import numpy as np
 
 from benchmark import suites
 from magloc_ros.geometry import wrap
+from magloc_ros.heading.filters import FieldSplitter
+from magloc_ros.heading.lanes import AlongLanes, lane_density
+from magloc_ros.heading.stage import Headings
 from magloc_ros.motion.attitude import Attitude
-from magloc_ros.motion.heading import Headings
-from magloc_ros.motion.heading_filters import FieldSplitter
-from magloc_ros.motion.lanes import AlongLanes, lane_density
 from magloc_ros.motion.levelling import LevelField, Levelling
 from magloc_ros.pipeline import Pipeline
 from magloc_ros.recordings.recording import Recording

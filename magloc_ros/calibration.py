@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from magloc_ros.correction import as_measured
 from magloc_ros.errors import MaglocError
+from magloc_ros.recordings.correction import as_measured
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import Array
 

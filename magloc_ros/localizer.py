@@ -7,15 +7,15 @@ import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from magloc_ros.correction import Correction, corrected
 from magloc_ros.errors import MaglocError
 from magloc_ros.fusion import Fusion
+from magloc_ros.heading.stage import Headings
 from magloc_ros.locators.locator import Insight, Locating
-from magloc_ros.motion.heading import Headings
 from magloc_ros.motion.levelling import Levelling
 from magloc_ros.motion.steps import Steps
 from magloc_ros.motion.stretches import Stretches
 from magloc_ros.pipeline import Pipeline
+from magloc_ros.recordings.correction import Correction, corrected
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import Fix, Heading, Imu, Mounts, Odometry, Pose, Stage, Start, Status
 from magloc_ros.screening import LEAP_S, Report, Screen

@@ -30,7 +30,7 @@ from PIL import Image
 from magloc_ros.bridge import limits
 from magloc_ros.bridge.sensor_server import url_of
 from magloc_ros.config import load_settings
-from magloc_ros.correction import corrected
+from magloc_ros.recordings.correction import corrected
 from magloc_ros.recordings.points import Point
 from magloc_ros.recordings.reader import read_recording
 from magloc_ros.simulation.building import Building

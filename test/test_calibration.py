@@ -9,8 +9,8 @@ from support import errors, tracked
 
 from magloc_ros.calibration import calibrate
 from magloc_ros.config import load_settings
-from magloc_ros.correction import corrected
 from magloc_ros.errors import MaglocError
+from magloc_ros.recordings.correction import corrected
 from magloc_ros.recordings.plain import write_plain
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.simulation.scenario import survey, visit

@@ -7,10 +7,10 @@ import pytest
 from support import truth_at
 
 from magloc_ros.geometry import wrap
+from magloc_ros.heading.compass import North
+from magloc_ros.heading.lanes import lane_density
+from magloc_ros.heading.stage import FASTEST_CORRECTION, Headings
 from magloc_ros.motion.attitude import Attitude
-from magloc_ros.motion.compass import North
-from magloc_ros.motion.heading import FASTEST_CORRECTION, Headings
-from magloc_ros.motion.lanes import lane_density
 from magloc_ros.motion.levelling import LevelField, Levelling
 from magloc_ros.pipeline import Pipeline
 from magloc_ros.settings import Settings

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from magloc_ros.geometry import wrap
-from magloc_ros.motion.heading import finder_for
-from magloc_ros.motion.heading_networks import WINDOWS
+from magloc_ros.heading.networks import WINDOWS
+from magloc_ros.heading.stage import finder_for
 from magloc_ros.network import Network, shipped
 from magloc_ros.settings import Settings
 from magloc_ros.simulation.building import Building

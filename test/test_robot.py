@@ -10,12 +10,12 @@ from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.stores import ros2_jazzy as ros
 from support import errors, estimates, tracked, truth_at
 
-from magloc_ros.correction import as_measured, corrected
 from magloc_ros.errors import MaglocError
 from magloc_ros.frames import rotation_of
 from magloc_ros.geometry import wrap
 from magloc_ros.localizer import Localizer
 from magloc_ros.recordings.bag_writer import write_bag
+from magloc_ros.recordings.correction import as_measured, corrected
 from magloc_ros.recordings.reader import read_recording
 from magloc_ros.recordings.recording import Waypoints
 from magloc_ros.samples import Mounts, Pose, Start, State

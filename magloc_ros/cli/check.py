@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from magloc_ros.cli import options
-from magloc_ros.correction import as_measured, corrected
 from magloc_ros.errors import MaglocError
+from magloc_ros.recordings.correction import as_measured, corrected
 from magloc_ros.recordings.reader import read_unchecked
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.recordings.validation import (

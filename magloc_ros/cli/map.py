@@ -9,9 +9,9 @@ from pathlib import Path
 
 from magloc_ros.cli import options
 from magloc_ros.cli.inputs import read_all
-from magloc_ros.correction import corrected
 from magloc_ros.errors import MaglocError
 from magloc_ros.evaluation.survey_quality import survey_quality
+from magloc_ros.recordings.correction import corrected
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.settings import Settings
 from magloc_ros.settings.methods import FILTERS, NETWORKS

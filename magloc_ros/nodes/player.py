@@ -12,7 +12,6 @@ from geometry_msgs.msg import TransformStamped
 from rosgraph_msgs.msg import Clock
 from tqdm import tqdm
 
-from magloc_ros.correction import as_measured
 from magloc_ros.errors import MaglocError
 from magloc_ros.frames import MOUNTED_FRAMES, fill_transform
 from magloc_ros.nodes.geometry import to_header, to_time
@@ -20,6 +19,7 @@ from magloc_ros.nodes.messages import sensor_frame
 from magloc_ros.nodes.pacing import Pacer
 from magloc_ros.nodes.runtime import Runtime
 from magloc_ros.nodes.topics import Topic, latched, topics, with_frames
+from magloc_ros.recordings.correction import as_measured
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import Imu, Mag, Mounts, Odometry
 from magloc_ros.settings import Settings

@@ -14,7 +14,6 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
-from magloc_ros.correction import mounted
 from magloc_ros.errors import MaglocError
 from magloc_ros.frames import yaw_of
 from magloc_ros.recordings.bag_frames import Device, stamp_ns
@@ -28,6 +27,7 @@ from magloc_ros.recordings.bag_topics import (
     Source,
     find_sources,
 )
+from magloc_ros.recordings.correction import mounted
 from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.recordings.tidying import tidy_samples, tidy_waypoints
 from magloc_ros.recordings.validation import FIELD_RANGE_UT, median_magnitude

@@ -23,7 +23,6 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.stores import ros2_jazzy as ros
 
-from magloc_ros.correction import as_measured
 from magloc_ros.errors import MaglocError
 from magloc_ros.frames import MOUNTED_FRAMES, fill_transform
 from magloc_ros.output import replacing_folder
@@ -38,6 +37,7 @@ from magloc_ros.recordings.bag_topics import (
     USUAL_TOPICS,
     WAYPOINT,
 )
+from magloc_ros.recordings.correction import as_measured
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import Array
 

@@ -18,9 +18,9 @@ from torch import Tensor, nn
 from tqdm import trange
 
 from magloc_ros.geometry import wrap
-from magloc_ros.motion.compass import NorthFinder
-from magloc_ros.motion.heading import network_finder
-from magloc_ros.motion.heading_networks import FEATURES, WINDOWS
+from magloc_ros.heading.compass import NorthFinder
+from magloc_ros.heading.networks import FEATURES, WINDOWS
+from magloc_ros.heading.stage import network_finder
 from magloc_ros.network import MODELS, Network, shipped
 from magloc_ros.recordings.reader import read_recording
 from magloc_ros.samples import Array

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from magloc_ros.heading.compass import COMPASS_S, Compass, Reading
+from magloc_ros.heading.networks import WINDOWS, PublishedWindows
 from magloc_ros.motion.attitude import YAW_SLIP, YAW_WALK, Attitude
-from magloc_ros.motion.compass import COMPASS_S, Compass, Reading
-from magloc_ros.motion.heading_networks import WINDOWS, PublishedWindows
 from magloc_ros.motion.levelling import Levelling
 from magloc_ros.pipeline import Pipeline
 from magloc_ros.samples import Array

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from magloc_ros.motion.heading_networks import FEATURES, WINDOW
+from magloc_ros.heading.networks import FEATURES, WINDOW
 
 HIDDEN = 20
 HARMONICS = 16  # of the heading, in which a site's own bearings are learned

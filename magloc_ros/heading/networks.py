@@ -9,8 +9,8 @@ from collections import deque
 import numpy as np
 
 from magloc_ros.geometry import wrap
-from magloc_ros.motion.compass import North, Reading
-from magloc_ros.motion.heading_filters import FieldSplitter, QuaternionFilter
+from magloc_ros.heading.compass import North, Reading
+from magloc_ros.heading.filters import FieldSplitter, QuaternionFilter
 from magloc_ros.network import Network
 from magloc_ros.samples import Array
 

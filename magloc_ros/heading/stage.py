@@ -6,11 +6,11 @@ import math
 from collections import deque
 
 from magloc_ros.geometry import wrap
+from magloc_ros.heading.compass import Compass, North, NorthFinder, Reading
+from magloc_ros.heading.filters import CompassFilter, QuaternionFilter
+from magloc_ros.heading.lanes import AlongLanes, lane_density
+from magloc_ros.heading.networks import NetworkFinder
 from magloc_ros.motion.attitude import Attitude
-from magloc_ros.motion.compass import Compass, North, NorthFinder, Reading
-from magloc_ros.motion.heading_filters import CompassFilter, QuaternionFilter
-from magloc_ros.motion.heading_networks import NetworkFinder
-from magloc_ros.motion.lanes import AlongLanes, lane_density
 from magloc_ros.motion.levelling import FIELD_WAIT_S, LevelField
 from magloc_ros.network import Network, shipped
 from magloc_ros.samples import Heading

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from magloc_ros.geometry import wrap
-from magloc_ros.motion.compass import North, Reading, offset_of
+from magloc_ros.heading.compass import North, Reading, offset_of
 
 QUATERNION_S = 15.0  # the time constant of the pull towards the compass
 QUATERNION_VARIANCE = 0.22**2

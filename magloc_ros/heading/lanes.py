@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from magloc_ros.motion.compass import North, NorthFinder, Reading
+from magloc_ros.heading.compass import North, NorthFinder, Reading
 from magloc_ros.samples import Array
 from magloc_ros.site.field_map import SURVEYED
 from magloc_ros.site.site import Site
