@@ -33,6 +33,7 @@
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>launch_testing</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -59,6 +59,6 @@ setup(
         "cluster": ["dask[distributed]>=2024.1"],
         "dev": ["mypy", "ruff", "setuptools>=70.1", "types-PyYAML", "types-tqdm"],
         # colcon picks pytest by this extra, and launch_testing's plugin fails on pytest 9.
-        "test": ["playwright>=1.40", "pytest>=8,<9"],
+        "test": ["hypothesis>=6.100", "playwright>=1.40", "pytest>=8,<9"],
     },
 )

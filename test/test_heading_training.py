@@ -42,7 +42,7 @@ def test_onnx_agrees_with_torch(walks, form):
 
 
 def test_published_features_hold_the_field_in_the_devices_axes(registration, walks):
-    maker, mag = WINDOWS["bilstm"](), registration.recordings[0].mag
+    maker, mag = WINDOWS["bilstm"](), registration.survey.recordings[0].mag
     for reading in list(heading_data.readings_of(walks[0]))[:12]:
         maker.update(reading)
     raw = mag[(mag[:, 0] > reading.stamp - 0.5) & (mag[:, 0] <= reading.stamp), 1:].mean(axis=0)
@@ -75,4 +75,4 @@ def test_adapted_weights_are_kept_and_used_only_when_better(registration, walks,
 
 
 def test_too_small_a_survey_is_not_adapted(registration):
-    assert heading.adapt(register(registration.recordings[:2]), Settings()) == {}
+    assert heading.adapt(register(registration.survey.recordings[:2]), Settings()) == {}

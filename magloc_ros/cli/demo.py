@@ -21,7 +21,7 @@ from magloc_ros.samples import Array, State
 from magloc_ros.settings import Settings
 from magloc_ros.simulation import scenario
 from magloc_ros.site.build import build_site
-from magloc_ros.site.store import load_site, save_site
+from magloc_ros.site.store import PICTURE, load_site, save_site
 
 _SITE, _BAG, _CONFIG, _PICTURE = "site", "visit", "config.yaml", "track.png"
 _MARK = ".magloc-demo"
@@ -43,7 +43,7 @@ def run(args: Namespace, settings: Settings) -> None:
         survey = scenario.survey()
         _say(f"Mapping the field from {len(survey)} survey walks.")
         site = build_site(survey)
-        save_site(site, draft / _SITE)
+        save_site(site, draft / _SITE, {PICTURE: draw_site(site)})
 
         visit, truth = scenario.visit()
         write_bag(visit, draft / _BAG)
@@ -51,7 +51,8 @@ def run(args: Namespace, settings: Settings) -> None:
         if not len(track):
             raise MaglocError(f"the {settings.method} method never found the simulated walker")
         _report(track, truth)
-        draw_site(site, draft / _PICTURE, tracks={"truth": truth[:, 1:3], "magloc": track[:, 1:]})
+        tracks = {"truth": truth[:, 1:3], "magloc": track[:, 1:]}
+        (draft / _PICTURE).write_bytes(draw_site(site, tracks))
     _say(f"Saved a picture of the map and the track as {output / _PICTURE}")
 
 

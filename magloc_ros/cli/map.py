@@ -10,6 +10,7 @@ from pathlib import Path
 from magloc_ros.cli import options
 from magloc_ros.cli.inputs import read_all
 from magloc_ros.errors import MaglocError
+from magloc_ros.evaluation.picture import draw_site
 from magloc_ros.evaluation.survey_quality import survey_quality
 from magloc_ros.recordings.correction import corrected
 from magloc_ros.recordings.recording import Recording
@@ -79,14 +80,14 @@ def run(args: Namespace, settings: Settings) -> None:
     print(f"Mapping {len(survey)} recording{'s' * (len(survey) != 1)}", flush=True)
     registration = register(survey, origin)
     if survey is not new:  # a retake that is left out must not cost the walk that it replaces
-        used = {id(each) for each in registration.recordings}
+        used = {id(each) for each in registration.survey.recordings}
         if unused := [each.name for each in new if id(each) not in used]:
             raise MaglocError(f"{unused[0]}: cannot be used, so the site is left as it was")
     checkpoint = Path(f"{args.output.resolve()}.search.json") if args.search else None
     site = site_of(registration)
     quality = survey_quality(registration, site)
     site = _trained(site, registration, args, settings, checkpoint)
-    save_site(site, args.output, quality.png)
+    save_site(site, args.output, {PICTURE: draw_site(site), QUALITY: quality.png})
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     area = len(site.field.surveyed()[0]) * site.field.cell_m**2
@@ -128,7 +129,7 @@ def _trained(
     from magloc_ros.training.upkeep import Upkeep
     from magloc_ros.training.workers import workers_at
 
-    same = basis == basis_of(registration.recordings, site.origin)
+    same = basis == basis_of(registration.survey.recordings, site.origin)
     with workers_at(args.cluster) as workers:
         upkeep = Upkeep(site, registration, settings, earlier, same, workers)
         return replace(site, trained=upkeep.trained(args.adapt_heading, checkpoint))

@@ -54,7 +54,7 @@ def _check(args: Namespace, site: Site) -> None:
         if inside and args.output.is_file() and not is_track(args.output):
             raise MaglocError(f"{args.output}: is part of {given}; name another file")
     if args.start:
-        away = abs(site.field.surveyed()[0] - complex(*args.start[:2])).min()
+        away = site.field.distance_to_survey(complex(*args.start[:2]))
         if away > FURTHEST_START_M:
             raise MaglocError(f"{args.site}: --start is {away:.0f} m from its surveyed ground")
 

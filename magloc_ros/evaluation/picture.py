@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import math
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -23,8 +22,8 @@ PIXELS = 900  # along a floor's longer side
 TRACK_COLOURS = ("black", "crimson", "darkorange", "magenta", "saddlebrown", "royalblue")
 
 
-def draw_site(site: Site, path: Path, tracks: Mapping[str, Array] | None = None) -> None:
-    """One panel a floor. `tracks` are rows of x and y, drawn on the first."""
+def draw_site(site: Site, tracks: Mapping[str, Array] | None = None) -> bytes:
+    """A PNG, one panel a floor. `tracks` are rows of x and y, drawn on the first."""
     nodes, floors = site.field.surveyed()
     shown, scale = np.unique(floors).tolist(), strength_scale(site)
     figure, panels = map_panels(len(shown), nodes)
@@ -35,7 +34,7 @@ def draw_site(site: Site, path: Path, tracks: Mapping[str, Array] | None = None)
         colour = TRACK_COLOURS[number % len(TRACK_COLOURS)]
         panels[0].plot(xy[:, 0], xy[:, 1], color=colour, linewidth=1.3, label=label)
         panels[0].legend()
-    figure.savefig(path, dpi=DPI)
+    return png_of(figure)
 
 
 def png_of(figure: Figure) -> bytes:

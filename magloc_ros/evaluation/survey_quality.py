@@ -56,7 +56,7 @@ def survey_quality(registration: Registration, site: Site) -> Quality:
         f"expected error    {_expectation(registration)}",
     ]
     for number, fault in list(suspects.items())[:MOST_NAMED]:
-        name = Path(registration.recordings[number].name).name
+        name = Path(registration.survey.recordings[number].name).name
         lines.append(f"check walk {number + 1:<6} {name}: {fault}")
     if len(suspects) > MOST_NAMED:
         rest = ", ".join(str(number + 1) for number in list(suspects)[MOST_NAMED:])

@@ -8,6 +8,7 @@ import numpy as np
 
 from magloc_ros.geometry import wrap
 from magloc_ros.locators.locator import Belief, Insight
+from magloc_ros.locators.sampling import SHOWN, WILD_FIX, bell, drawn
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Array, Fix, Heading, Start, State
 from magloc_ros.settings import Settings
@@ -22,7 +23,6 @@ OFF_SURVEY_ODDS = 0.7
 LOST_MISFIT, MISFIT_MEMORY = 4.0, 0.95  # the mean squared residual, in sigmas
 AGREEMENT, FEWEST_STEPS = 0.95, 20  # for a search to end
 WIDEST_SCALES = 2.0
-WILD_FIX = 1e-4
 
 
 class Maloc:
@@ -49,12 +49,10 @@ class Maloc:
         return belief
 
     def observe(self, fix: Fix) -> None:
-        miss = np.array([self._at.real - fix.x, self._at.imag - fix.y])
-        squares = (miss * np.linalg.solve(fix.covariance[:2, :2], miss)).sum(axis=0)
-        self._reweigh(np.exp(-squares / 2) + WILD_FIX)
+        self._reweigh(bell(self._at - complex(fix.x, fix.y), fix.covariance[:2, :2]) + WILD_FIX)
 
     def insight(self) -> Insight:
-        shown = self._drawn(500)
+        shown = drawn(self._weight, SHOWN)
         return Insight(np.c_[self._at[shown].real, self._at[shown].imag, wrap(self._yaw[shown])])
 
     def _scatter(self, start: Start | None) -> None:
@@ -127,14 +125,11 @@ class Maloc:
     def _resample(self) -> None:
         count = self._settings.particles if self._state is State.TRACKING else len(self._at)
         if count < len(self._at) or self._weight @ self._weight > 2 / count:
-            kept = self._drawn(count)
+            kept = drawn(self._weight, count)
             self._at, self._floor = self._at[kept], self._floor[kept]
             self._yaw, self._scale = self._yaw[kept], self._scale[kept]
             self._residual = None if self._residual is None else self._residual[kept]
             self._weight = np.full(count, 1 / count)
-
-    def _drawn(self, count: int) -> np.typing.NDArray[np.intp]:
-        return np.searchsorted(self._weight.cumsum()[:-1], (np.arange(count) + 0.5) / count)
 
     def _belief(self, stamp: float) -> Belief:
         site, weight = self._site, self._weight

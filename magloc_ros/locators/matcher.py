@@ -13,6 +13,7 @@ from magloc_ros.locators.locator import Belief, Insight
 from magloc_ros.locators.model import Model
 from magloc_ros.locators.pdr import reckon
 from magloc_ros.locators.places import WILD, Places
+from magloc_ros.locators.sampling import SHOWN, drawn
 from magloc_ros.locators.windows import Windows
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Fix, Heading, Start, State
@@ -27,7 +28,6 @@ DOUBT = 8.0  # a track that a rival beats by this much is not vouched for
 NEWS_CELLS = 3.0  # windows overlap, so it takes this long a way to give one answer's evidence
 WIDEST_CELLS = 6.0  # a track less sure than this is lost
 SURPRISE = 9.0  # a fix is made vague enough to lie this near, so that no EKF's gate splits on it
-SHOWN = 200
 _RING = 1.3 * np.array([[0, 1, 1, 1, 0, -1, -1, -1, 0], [0, -1, 0, 1, 1, 1, 0, -1, -1]])  # sigmas
 
 
@@ -137,8 +137,7 @@ class Matcher:
     def insight(self) -> Insight:
         if not (places := self._places):
             return Insight()
-        shares = places.weight.mean(axis=0).cumsum()[:-1]
-        at = places.position[np.searchsorted(shares, (np.arange(SHOWN) + 0.5) / SHOWN)]
+        at = places.position[drawn(places.weight.mean(axis=0), SHOWN)]
         return Insight(np.column_stack([at.real, at.imag, np.full(SHOWN, self._fix.yaw)]))
 
     def _advanced_rival(

@@ -11,6 +11,7 @@ from magloc_ros.geometry import Points, wrap
 from magloc_ros.locators.locator import Insight
 from magloc_ros.locators.particle_model import Modeller, first_sigmas
 from magloc_ros.locators.particle_step import ERROR, OFFSET, SCALE, SLIP, STATES, YAW, advance
+from magloc_ros.locators.sampling import SHOWN, WILD_FIX, bell, drawn, slot_of
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Array, Fix, Start
 from magloc_ros.site.field_map import BX, BY
@@ -23,9 +24,7 @@ JUMP_SHARE, JUMPS_PER_S = 0.03, 0.002
 JUMPS = (slice(OFFSET, ERROR), 10.0), (slice(YAW, YAW + 1), 0.6)  # µT and rad
 STUMBLE_SHARE, STUMBLE_VARIANCE = 0.1, 4.0  # moves that are this much less certain
 YARDSTICK_PARTICLES = 64
-WILD_FIX = 1e-4  # the likelihood of an outside fix far from a particle, against one on it
 NEAR_SCALES = 0.7  # of the field's fine scale
-SHOWN = 500
 
 
 class Estimate(NamedTuple):
@@ -93,10 +92,9 @@ class Particles:
 
     def weigh(self, fix: Fix) -> bool:
         """Weigh by an outside position, which may be wild. Say whether the cloud agrees with it."""
-        miss = np.array([self.position.real - fix.x, self.position.imag - fix.y])
         # A fix sharper than the cloud is dense would leave one particle.
         noise = fix.covariance[:2, :2] + np.eye(2) * (self._site.field.cell_m / 4) ** 2
-        likelihood = np.exp(-(miss * np.linalg.solve(noise, miss)).sum(axis=0) / 2)
+        likelihood = bell(self.position - complex(fix.x, fix.y), noise)
         return self.scale_weights(likelihood + WILD_FIX) > math.log(2 * WILD_FIX)
 
     def scale_weights(self, factors: Array) -> float:
@@ -112,7 +110,7 @@ class Particles:
         self.covariance[:, SCALE, SCALE] += (self._site.gait.scale_prior / 2) ** 2
 
     def insight(self) -> Insight:
-        shown = np.searchsorted(self.weight.cumsum()[:-1], (np.arange(SHOWN) + 0.5) / SHOWN)
+        shown = drawn(self.weight, SHOWN)
         at, travel = self.position[shown], self.mean[shown, YAW] + self.mean[shown, SLIP]
         x, y, z = (self.weight @ self.mean[:, OFFSET:ERROR]).tolist()
         return Insight(np.column_stack([at.real, at.imag, wrap(travel)]), (x, y, z))
@@ -121,9 +119,7 @@ class Particles:
         count = count or len(self.weight)
         if 1 / (self.weight @ self.weight) > len(self.weight) / 2 and count > len(self.weight) / 2:
             return
-        kept = np.searchsorted(
-            self.weight.cumsum()[:-1], (np.arange(count) + self._rng.random()) / count
-        )
+        kept = drawn(self.weight, count, self._rng.random())
         self.position, self.floor = self.position[kept], self.floor[kept]
         self.mean, self.covariance = self.mean[kept], self.covariance[kept]
         self._far_off = self._far_off[kept]
@@ -131,7 +127,9 @@ class Particles:
 
     def patches(self) -> float:
         """How many squares of the field's fine scale the weight is spread over, in effect."""
-        shares = np.bincount(self._patch_numbers(), self.weight)
+        at = (self.position - self._site.field.corner) / self._site.texture.fine_m
+        patch = slot_of(at.real.astype(int), at.imag.astype(int), self.floor, 65_521)
+        shares = np.bincount(patch, self.weight)
         return float(np.sqrt(shares).sum() ** 2)
 
     def estimate(self, stamp: float) -> Estimate:
@@ -156,11 +154,6 @@ class Particles:
         return Estimate(
             fix, floor, spread, float(weight @ (distance < NEAR_SCALES * site.texture.fine_m))
         )
-
-    def _patch_numbers(self) -> Any:
-        at = (self.position - self._site.field.corner) / self._site.texture.fine_m
-        # A hash, so that the table does not grow with the site's empty ground.
-        return (at.real.astype(int) * 7919 + at.imag.astype(int) + self.floor * 104_729) % 65_521
 
     def _face_the_field(self, stretch: Stretch) -> None:
         here = self._site.field.at(self.position, self.floor)

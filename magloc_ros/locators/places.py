@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from magloc_ros.geometry import Points
+from magloc_ros.locators.sampling import bell
 from magloc_ros.locators.voting import vote
 from magloc_ros.samples import Array, Fix
 
@@ -30,7 +31,7 @@ class Places(NamedTuple):
     def odds(self, at: complex, covariance: Array, floors: int) -> Array:
         """For each floor, how much likelier the answer makes a Gaussian than chance does."""
         both = covariance + self.variance * np.eye(2)
-        density = _bell(self._from(at), both) / (math.tau * math.sqrt(np.linalg.det(both)))
+        density = bell(self.position - at, both) / (math.tau * math.sqrt(np.linalg.det(both)))
         mass = np.bincount(self.floor, self.weight.mean(axis=0) * density, floors)
         return np.asarray(mass * self.area_m2)
 
@@ -38,8 +39,9 @@ class Places(NamedTuple):
         """The mode that a prior supports, and its covariance, with the prior divided out again."""
         centre = complex(prior.x, prior.y)
         focus = FOCUS * (prior.covariance[:2, :2] + max(self.variance, cell_m**2) * np.eye(2))
-        away = self._from(centre)
-        weight = (self.weight + 1e-30) * (_bell(away, focus) * (self.floor == floor) + 1e-200)
+        apart = self.position - centre
+        weight = (self.weight + 1e-30) * (bell(apart, focus) * (self.floor == floor) + 1e-200)
+        away = np.array([apart.real, apart.imag])
         pooled = weight.sum(axis=0) / weight.sum()
         mean = away @ pooled
         off = away - mean[:, None]
@@ -61,10 +63,3 @@ class Places(NamedTuple):
         """The likeliest place, with no prior."""
         index = self.weight.mean(axis=0).argmax()
         return complex(self.position[index]), int(self.floor[index])
-
-    def _from(self, at: complex) -> Array:
-        return np.array([self.position.real - at.real, self.position.imag - at.imag])
-
-
-def _bell(away: Array, covariance: Array) -> Any:
-    return np.exp(-(away * (np.linalg.inv(covariance) @ away)).sum(axis=0) / 2)

@@ -23,10 +23,8 @@ class SiteSearch:
     def __init__(self, site: Site, settings: Settings, rng: np.random.Generator) -> None:
         self._site, self._settings, self._rng = site, settings, rng
         self._evidence = self._rival = self._walked_m = 0.0
-        self._trails, self._proof = (
-            TrailMatcher(site),
-            PROOF + ROUGH_PROOF * (1 - site.gait.sharpness),
-        )
+        self._trails = TrailMatcher(site)
+        self._proof = PROOF + ROUGH_PROOF * (1 - site.gait.sharpness)
         self._scatter()
 
     def update(self, stretch: Stretch, baseline: float, rival: float, trust: float) -> bool:
@@ -35,12 +33,11 @@ class SiteSearch:
         A find must also outdo the tracker: its evidence, of which `rival` is this stretch's, and
         the `trust` that it still has.
         """
+        self._trails.follow(stretch)
         if not stretch.move:
             # Standing tells nothing new, and would only wear the particles out.
-            self._trails.follow(stretch)
             self.cloud.update(stretch._replace(field_ut=np.full(3, np.nan)))
             return False
-        self._trails.follow(stretch)
         self._evidence += self.cloud.update(stretch) - baseline + self._trails.weigh(self.cloud)
         self._rival += rival
         self._walked_m += abs(stretch.move)

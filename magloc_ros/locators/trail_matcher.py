@@ -5,7 +5,6 @@ from __future__ import annotations
 import cmath
 import math
 from collections import deque
-from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -14,10 +13,11 @@ import numpy as np
 from magloc_ros.geometry import Points
 from magloc_ros.locators.particle_step import YAW
 from magloc_ros.locators.particles import Particles
+from magloc_ros.locators.sampling import slot_of
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Array
 from magloc_ros.site.site import Site
-from magloc_ros.site.trails import FLOOR, POINTS, SPACING_M, Pieces, survey_pieces
+from magloc_ros.site.trails import FLOOR, POINTS, SPACING_M, Pieces
 
 EVERY_M = 2.0
 CELL_M, SECTORS = 1.7, 12  # how finely a trail places a walker, and its yaw
@@ -33,10 +33,6 @@ class TrailMatcher:
         self._yaw, self._position = 0.0, 0j  # by dead reckoning
         self._recent: deque[tuple[complex, complex, float]] = deque(maxlen=40)
         self._unused_m = 0.0
-
-    @cached_property
-    def _survey(self) -> tuple[Pieces, Array]:
-        return survey_pieces(self._site.field.trails)
 
     def follow(self, stretch: Stretch) -> None:
         self._yaw += stretch.turn - stretch.yaw_bias * stretch.duration
@@ -56,7 +52,7 @@ class TrailMatcher:
             return 0.0
         # Successive pieces overlap, so each counts by the share of it that is new.
         share, self._unused_m = min(self._unused_m / length_m, 0.5), 0.0
-        pieces, rows = self._survey
+        pieces, rows = self._site.field.pieces
         index, turn, features = pieces.compare(own)
         odds = np.exp((features @ likeness).clip(-4, 5))
         now = pieces.middle[index] + turn * (self._position - own.middle)
@@ -97,4 +93,4 @@ class TrailMatcher:
 
 def _slot(cells: Array, floor: Any) -> Any:
     x, y, sector = cells.astype(int)
-    return (x * 7919 + y + (sector % SECTORS + SECTORS * floor.astype(int)) * 104_729) % _SLOTS
+    return slot_of(x, y, sector % SECTORS + SECTORS * floor.astype(int), _SLOTS)

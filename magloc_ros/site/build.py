@@ -26,7 +26,6 @@ FEWEST_READINGS = 10
 class Registration(NamedTuple):
     """A survey's walks, where they went, and the field along them."""
 
-    recordings: Sequence[Recording]
     survey: Survey
     placement: Placement
     fit: Fit
@@ -48,11 +47,11 @@ def register(
             raise MaglocError(f"{recordings[0].name}: the survey is too short to map anything")
         moves = abs(np.concatenate([walk.stretches.move for walk in survey.walks]))
         fitted = fit(readings, len(survey.walks), float(np.median(moves[moves > 0])))
-    return Registration(survey.recordings, survey, placement, fitted)
+    return Registration(survey, placement, fitted)
 
 
 def site_of(registration: Registration) -> Site:
-    recordings, survey, placement, fitted = registration
+    survey, placement, fitted = registration
     lane_m = max(4 * placement.gait.waypoint_sigma_m, min(fitted.texture.fine_m / 6, 0.6))
     with threadpool_limits(1):
         field = grid(fitted, len(survey.floors), lane_m)
@@ -68,5 +67,5 @@ def site_of(registration: Registration) -> Site:
         texture=fitted.texture,
         offset_sigma_ut=fitted.offset_sigma_ut,
         field=field,
-        read_survey=lambda: recordings,
+        read_survey=lambda: survey.recordings,
     )

@@ -9,7 +9,7 @@ import math
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -39,10 +39,8 @@ def check_replaceable(path: Path) -> None:
         raise MaglocError(f"{path}: holds other files and is not a site; name another folder")
 
 
-def save_site(site: Site, path: Path, quality_png: bytes | None = None) -> None:
+def save_site(site: Site, path: Path, pictures: Mapping[str, bytes] | None = None) -> None:
     """Replace the site at `path` in one step. Files that the user put beside the manifest stay."""
-    from magloc_ros.evaluation.picture import draw_site  # Matplotlib takes half a second to load
-
     check_replaceable(path)
     with replacing_folder(path) as draft:
         if path.is_dir():
@@ -89,9 +87,8 @@ def save_site(site: Site, path: Path, quality_png: bytes | None = None) -> None:
         (draft / MANIFEST).write_text(
             json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", "utf-8"
         )
-        draw_site(site, draft / PICTURE)
-        if quality_png:
-            (draft / QUALITY).write_bytes(quality_png)
+        for name, png in (pictures or {}).items():
+            (draft / name).write_bytes(png)
 
 
 def load_site(path: Path) -> Site:

@@ -35,7 +35,7 @@ class Course:
     def of(cls, site: Site, registration: Registration, recipe: Recipe) -> Course:
         survey = survey_lessons(registration, recipe)
         if len(survey.walk) < 2:
-            raise MaglocError(f"{registration.recordings[0].name}: too short to train on")
+            raise MaglocError(f"{registration.survey.recordings[0].name}: too short to train on")
         return cls(site, registration, survey)
 
     def split(self) -> tuple[Course, Lessons]:

@@ -59,7 +59,7 @@ def search(
 ) -> tuple[Recipe, bytes]:
     """The best recipe, and the search's history as JSON. The given recipe is among those tried."""
     kept, held = course.split()
-    recordings = course.registration.recordings
+    recordings = course.registration.survey.recordings
     if len(held.walk) < FEWEST_JUDGED:
         raise MaglocError(
             f"{recordings[0].name}: a search is judged on a walk that repeats others' ground, "
