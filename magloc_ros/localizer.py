@@ -101,11 +101,11 @@ class Localizer:
         pipeline = self._wire(recording.lever_m, prompt=False)
         screen, self._pipeline = Screen(self._lead, self._report, lambda: None), pipeline
         start = start and screen.passed(start)
-        for sample in recording.samples():
+        for sample in recording.samples(self.consumes):
             if start and sample.stamp >= start_at:
                 yield from pipeline.update(start)
                 start = None
-            if type(sample) in self.consumes and (sound := screen.passed(sample)):
+            if sound := screen.passed(sample):
                 yield from pipeline.update(sound)
 
     def _check_motion(self, recording: Recording) -> None:

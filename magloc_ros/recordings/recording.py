@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from operator import itemgetter
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from magloc_ros.samples import Array, Imu, Mag, Mounts, Odometry
+
+_KINDS = (Mag, Imu, Odometry)  # their order among samples with one stamp
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,24 @@ class Recording:
     mounts: Mounts = field(default_factory=Mounts)  # by which the reader has turned the samples
     corrected: bool = False  # whether the settings' mounts and calibration are applied too
 
-    def samples(self) -> Iterator[Imu | Mag | Odometry]:
-        """Every sample in stamp order, as it would arrive live."""
-        mag = (Mag(t, (x, y, z)) for t, x, y, z in _rows(self.mag))
-        imu = (Imu(t, (a, b, c), (p, q, r)) for t, a, b, c, p, q, r in _rows(self.imu))
-        odom = (Odometry(*row) for row in _rows(self.odom))
-        return heapq.merge(mag, imu, odom, key=itemgetter(0))
+    def samples(self, kinds: Collection[type] = _KINDS) -> Iterator[Imu | Mag | Odometry]:
+        """Every sample of those kinds in stamp order, as it would arrive live."""
+        tables = [
+            table if kind in kinds else table[:0]
+            for kind, table in zip(_KINDS, (self.mag, self.imu, self.odom), strict=True)
+        ]
+        order = np.argsort(np.concatenate([table[:, 0] for table in tables]), kind="stable")
+        turns = np.arange(len(tables), dtype=np.uint8).repeat(list(map(len, tables)))[order]
+        streams = list(map(_stream, _KINDS, tables))
+        return map(next, map(streams.__getitem__, turns.tobytes()))
 
 
-def _rows(table: Array, chunk: int = 4096) -> Iterator[list[float]]:
+def _stream(kind: type, table: Array, chunk: int = 1024) -> Iterator[Any]:
+    """Built a column at a time, which keeps Python's loop out of it."""
     for begin in range(0, len(table), chunk):
-        yield from table[begin : begin + chunk].tolist()
+        stamps, *values = table[begin : begin + chunk].T.tolist()
+        if kind is Odometry:
+            yield from map(Odometry, stamps, *values)
+        else:
+            vectors = [zip(*values[at : at + 3], strict=True) for at in range(0, len(values), 3)]
+            yield from map(partial(tuple.__new__, kind), zip(stamps, *vectors, strict=True))

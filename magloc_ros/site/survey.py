@@ -69,8 +69,7 @@ def stretches_of(recording: Recording, wheeled: bool) -> list[Stretch]:
         Stretches(wheeled, recording.lever_m),
     ]
     pipeline = Pipeline(stages, [Stretch])
-    used = (sample for sample in recording.samples() if type(sample) in pipeline.consumes)
-    return [stretch for sample in used for stretch in pipeline.update(sample)]
+    return [each for s in recording.samples(pipeline.consumes) for each in pipeline.update(s)]
 
 
 def _check(recording: Recording, first: Recording) -> None:

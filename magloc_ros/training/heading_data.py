@@ -31,11 +31,13 @@ def labelled(registration: Registration) -> list[Labelled]:
     east, north, up = registration.fit.mean_ut.tolist()
     walks = []
     for recording, walk, yaw in zip(
-        registration.recordings, registration.survey.walks, registration.placement.yaw, strict=True
+        registration.survey.recordings,
+        registration.survey.walks,
+        registration.placement.yaw,
+        strict=True,
     ):
         pipeline = Pipeline([Levelling(False), Compass()], [Attitude, Reading])
-        used = (sample for sample in recording.samples() if type(sample) in pipeline.consumes)
-        found = [each for sample in used for each in pipeline.update(sample)]
+        found = [each for s in recording.samples(pipeline.consumes) for each in pipeline.update(s)]
         raw = np.array([(a.stamp, a.yaw + a.yaw_removed) for a in found if type(a) is Attitude])
         if rows := [each for each in found if type(each) is Reading]:
             readings: Any = Reading._make(map(np.array, zip(*rows, strict=True)))

@@ -34,7 +34,7 @@ def joined(parts: Sequence[Lessons]) -> Lessons:
 
 
 def survey_lessons(registration: Registration, recipe: Recipe) -> Lessons:
-    numbers = range(len(registration.recordings))
+    numbers = range(len(registration.survey.recordings))
     progress = tqdm(numbers, "Cutting windows", unit="walk", disable=None, leave=False)
     return joined([_of_walk(registration, number, recipe) for number in progress])
 
@@ -42,7 +42,7 @@ def survey_lessons(registration: Registration, recipe: Recipe) -> Lessons:
 def _of_walk(registration: Registration, number: int, recipe: Recipe) -> Lessons:
     walk = registration.survey.walks[number]
     levelling, cutter = Levelling(registration.survey.wheeled), Windows(recipe)
-    used = (s for s in registration.recordings[number].samples() if type(s) in levelling.consumes)
+    used = registration.survey.recordings[number].samples(levelling.consumes)
     fields = (each for s in used for each in levelling.update(s) if isinstance(each, LevelField))
     stamps, heard, cut = walk.marks[:, 0], -np.inf, []
     for stretch in map(Stretch._make, zip(*walk.stretches, strict=True)):
