@@ -8,8 +8,9 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from magloc_ros.errors import MaglocError
@@ -17,6 +18,8 @@ from magloc_ros.errors import MaglocError
 _AT_FDCWD = -100  # Linux's
 _EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+_PARTIAL = ".magloc-partial-"
+_ABANDONED_S = 24 * 3600  # no output takes nearly this long to write
 
 
 @contextmanager
@@ -70,9 +73,20 @@ def _staged(path: Path) -> Iterator[tuple[Path, Path]]:
     if not target.parent.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(
-        prefix=".magloc-partial-", dir=target.parent, ignore_cleanup_errors=True
+        prefix=_PARTIAL, dir=target.parent, ignore_cleanup_errors=True
     ) as scratch:
         yield Path(scratch, target.name), target
+    _sweep(target)
+
+
+def _sweep(target: Path) -> None:
+    """Delete the drafts of this target that killed processes left, now that it is written."""
+    for scratch in target.parent.glob(f"{_PARTIAL}*"):
+        with suppress(OSError):
+            abandoned = scratch.stat().st_mtime < time.time() - _ABANDONED_S
+            # Any other name is another output's draft, or an earlier output that was moved aside.
+            if abandoned and [entry.name for entry in scratch.iterdir()] == [target.name]:
+                shutil.rmtree(scratch)
 
 
 def _settle(draft: Path, target: Path) -> None:

@@ -69,6 +69,19 @@ def test_a_killed_writer_leaves_the_old_output(site):
     done = subprocess.run([sys.executable, "-c", script, site], check=False)
     assert done.returncode == -signal.SIGKILL
     assert names(site) == ["old"]
+    assert len(names(site.parent)) == 2
+
+
+def test_a_write_sweeps_only_its_own_abandoned_drafts(site):
+    drafts = {"old": "site", "fresh": "site", "other": "track.csv", "aside": "site site.previous"}
+    for name, inside in drafts.items():
+        for entry in inside.split():
+            (site.parent / f".magloc-partial-{name}" / entry).mkdir(parents=True)
+        os.utime(site.parent / f".magloc-partial-{name}", None if name == "fresh" else (0, 0))
+    with replacing_folder(site):
+        pass
+    left = [name.removeprefix(".magloc-partial-") for name in names(site.parent)]
+    assert left == ["aside", "fresh", "other", "site"]
 
 
 def test_links_are_followed(site):
