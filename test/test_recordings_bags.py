@@ -1,3 +1,6 @@
+import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -161,15 +164,64 @@ def test_an_unusable_bag_is_refused_with_its_cause(tmp_path, topics, field, caus
         read_recording(foreign_bag(tmp_path / "a", topics, field=[field] * 3))
 
 
-@pytest.mark.parametrize("name", ["one.bag", "two/two.db3", "three/three.mcap"])
-def test_a_truncated_bag_is_refused(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("one.bag", "an unfinished bag: .* killed.*`rosbag reindex"),
+        ("two/two.db3", "not a readable bag"),
+        ("three/three.mcap", "an unfinished bag: .* killed.*`mcap recover"),
+    ],
+)
+def test_a_truncated_bag_is_refused(tmp_path, name, cause):
     foreign_bag(tmp_path / "one.bag", {"/both": PACK})
     foreign_bag(tmp_path / "two", {"/both": PACK})
     write_bag(short(), tmp_path / "three")
     content = (tmp_path / name).read_bytes()
     (tmp_path / name).write_bytes(content[: len(content) // 2])
-    with pytest.raises(MaglocError, match=f"{name}: is not a readable bag"):
+    with pytest.raises(MaglocError, match=f"{name}: is {cause}"):
         read_recording(tmp_path / name)
+
+
+def test_a_ros_1_bag_that_was_never_closed_is_named(tmp_path):
+    foreign_bag(tmp_path / "a.bag", {"/both": PACK}).rename(tmp_path / "a.bag.active")
+    with pytest.raises(MaglocError, match=r"unfinished bag: .*`rosbag reindex"):
+        read_recording(tmp_path)
+
+
+def test_messages_that_are_still_in_sqlites_log_are_not_passed_over(tmp_path):
+    bag = foreign_bag(tmp_path / "a", {"/both": PACK})
+    with closing(sqlite3.connect(bag / "a.db3")) as recorder:
+        recorder.executescript(
+            "pragma journal_mode = wal; insert into messages (topic_id, timestamp, data) "
+            "select topic_id, timestamp, data from messages"
+        )
+        killed = shutil.copytree(bag, tmp_path / "killed")
+    for path in (killed, killed / "a.db3"):
+        with pytest.raises(MaglocError, match=r"unfinished bag: .*pragma wal_checkpoint"):
+            read_recording(path)
+    with closing(sqlite3.connect(killed / "a.db3")) as remedy:
+        remedy.execute("pragma wal_checkpoint")
+    assert len(read_recording(killed).mag) == 50
+
+
+@pytest.mark.parametrize(("little_endian", "padding"), [(True, 0), (True, 2), (False, 0)])
+def test_each_form_of_cdr_gives_the_same_samples(tmp_path, little_endian, padding):
+    written = short()
+    write_bag(written, tmp_path / "ours")
+    with AnyReader([tmp_path / "ours"]) as ours, rosbag2.Writer(tmp_path / "b", version=9) as bag:
+        store = ours.typestore
+        links = {
+            c.id: bag.add_connection(c.topic, c.msgtype, typestore=store) for c in ours.connections
+        }
+        for link, ns, raw in ours.messages():
+            message = ours.deserialize(raw, link.msgtype)
+            if link.msgtype == IMU and ns > 101e9:
+                message.angular_velocity_covariance = np.full(9, -1.0)  # "absent"
+            again = store.serialize_cdr(message, link.msgtype, little_endian=little_endian)
+            bag.write(links[link.id], ns, bytes(again) + bytes(padding))
+    read = read_recording(tmp_path / "b")
+    np.testing.assert_allclose(read.mag, written.mag, 0, 1e-9)
+    np.testing.assert_allclose(read.imu, written.imu[written.imu[:, 0] < 101], 0, 1e-9)
 
 
 def test_too_many_messages_are_refused(tmp_path, monkeypatch):

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from array import array
-from collections.abc import Collection, Iterator
-from functools import reduce
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from rosbags.highlevel import AnyReader
@@ -15,28 +11,35 @@ from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
 from magloc_ros.errors import MaglocError
-from magloc_ros.frames import yaw_of
-from magloc_ros.recordings.bag_frames import Device, stamp_ns
+from magloc_ros.recordings.bag_frames import Device
+from magloc_ros.recordings.bag_tables import read_tables
 from magloc_ros.recordings.bag_topics import (
     CLOCK_SHIFT_KEY,
     GEOGRAPHIC_FRAME,
-    IMU,
-    MAG,
-    ODOM,
     WAYPOINT,
-    Source,
     find_sources,
 )
 from magloc_ros.recordings.correction import mounted
 from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.recordings.tidying import tidy_samples, tidy_waypoints
 from magloc_ros.recordings.validation import FIELD_RANGE_UT, median_magnitude
-from magloc_ros.samples import Array, Vector
+from magloc_ros.samples import Array
 
-_WIDTHS = {MAG: 4, IMU: 7, ODOM: 4, WAYPOINT: 4}
+# What rosbags says of a file that lacks its index, and the command that mends it.
+_UNFINISHED = {
+    "File end magic is invalid": "mcap recover FILE.mcap -o NEW.mcap",
+    "Bag is not indexed": "rosbag reindex FILE",
+    "Bag index looks damaged": "rosbag reindex FILE",
+}
 
 
 def read_bag(path: Path, topics: Collection[str] = ()) -> Recording:
+    if path.suffix == ".active":
+        raise _unfinished(path, "`rosbag reindex FILE` and then `rosbag fix FILE NEW.bag`")
+    # rosbags would pass over the messages that are still in SQLite's log.
+    logs = path.glob("*.db3-wal") if path.is_dir() else [Path(f"{path}-wal")]
+    if any(log.exists() and log.stat().st_size for log in logs):
+        raise _unfinished(path, "`sqlite3 FILE.db3 'pragma wal_checkpoint'`")
     try:
         # Older sqlite3 bags carry no type definitions.
         with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_JAZZY)) as bag:
@@ -44,22 +47,24 @@ def read_bag(path: Path, topics: Collection[str] = ()) -> Recording:
     except MaglocError:
         raise
     except Exception as error:
+        for sign, command in _UNFINISHED.items():
+            if sign in str(error):
+                raise _unfinished(path, f"`{command}`") from error
         # Damage surfaces from SQLite, three decompressors and the parsers, with no common base.
         raise MaglocError(f"{path}: is not a readable bag: {error}") from error
 
 
+def _unfinished(path: Path, remedy: str) -> MaglocError:
+    return MaglocError(
+        f"{path}: is an unfinished bag: its recorder is still running or was killed, or the copy "
+        f"is cut short; save what it holds with {remedy}"
+    )
+
+
 def _read(path: Path, bag: AnyReader, topics: Collection[str]) -> Recording:
-    sources, shift_s = find_sources(path, bag, topics), _clock_shift_s(bag)
-    values = {kind: array("d") for kind in _WIDTHS}
-    frames: list[str] = []
-    last: dict[str, Any] = {}
-    for kind, at_ns, message in _messages(bag, sources):
-        values[kind].extend(((at_ns - shift_s * 10**9) / 10**9, *_numbers(kind, message)))
-        last[kind] = message
-        if kind == WAYPOINT:
-            frames.append(message.header.frame_id)
-    mag, imu, odom, marks = (np.reshape(values[k], (-1, width)) for k, width in _WIDTHS.items())
-    device = Device(bag, last)
+    sources = find_sources(path, bag, topics)
+    (mag, imu, odom, marks), examples, frames = read_tables(bag, sources, _clock_shift_s(bag))
+    device = Device(bag, examples)
     waypoints = Waypoints(
         marks,
         floors=tuple(frame.partition("/")[2] for frame in frames),
@@ -77,43 +82,10 @@ def _read(path: Path, bag: AnyReader, topics: Collection[str]) -> Recording:
     return mounted(recording, device.mounts)
 
 
-def _messages(bag: AnyReader, sources: dict[str, Source]) -> Iterator[tuple[str, int, Any]]:
-    """The type, stamp and content of each standard message that is part of the recording."""
-    wanted = {source.topic for source in sources.values()}
-    for connection, received_ns, raw in bag.messages(
-        [c for c in bag.connections if c.topic in wanted]
-    ):
-        outer = bag.deserialize(raw, connection.msgtype)
-        for kind, source in sources.items():
-            if source.topic == connection.topic:
-                message = reduce(getattr, source.fields, outer)
-                yield kind, stamp_ns(message) or stamp_ns(outer) or received_ns, message
-
-
 def _clock_shift_s(bag: AnyReader) -> int:
     reader = bag.readers[0]
     custom = reader.storage.metadata.custom if isinstance(reader, Reader) else None
     return int((custom or {}).get(CLOCK_SHIFT_KEY, 0))
-
-
-def _numbers(kind: str, message: Any) -> tuple[float, ...]:
-    if kind == MAG:
-        return _xyz(message.magnetic_field)
-    if kind == IMU:
-        return (
-            *_if_present(message.linear_acceleration, message.linear_acceleration_covariance),
-            *_if_present(message.angular_velocity, message.angular_velocity_covariance),
-        )
-    pose = message.pose.pose if kind == ODOM else message.pose
-    return pose.position.x, pose.position.y, yaw_of(pose.orientation)
-
-
-def _xyz(vector: Any) -> Vector:
-    return vector.x, vector.y, vector.z
-
-
-def _if_present(vector: Any, covariance: Array) -> Vector:
-    return (math.nan, math.nan, math.nan) if covariance[0] == -1 else _xyz(vector)
 
 
 def _in_microtesla(mag: Array) -> Array:

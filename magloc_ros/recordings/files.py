@@ -27,13 +27,14 @@ def files_in(folder: Source) -> dict[str, Source]:
     return {n.lower(): entries[n] for n in sorted(entries) if not n.startswith((".", "__MACOSX"))}
 
 
-def read_lines(path: Source) -> list[str]:
+def read_blocks(path: Source) -> list[str]:
+    """The text in runs of whole lines, which take far less memory than a list of lines."""
     if isinstance(path, Path):
         check_text_size(path)
     try:
         with path.open(encoding="utf-8-sig") as file:
             # Read whole, a zip's member is inflated before its stated size is applied.
-            return "".join(iter(lambda: file.read(2**20), "")).split("\n")
+            return list(iter(lambda: file.read(2**16) + file.readline(), ""))
     except UnicodeDecodeError as error:
         raise MaglocError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from error
 

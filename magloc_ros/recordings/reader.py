@@ -13,7 +13,7 @@ from magloc_ros.recordings.points import Point, is_points_table, read_points
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.recordings.validation import validated
 
-_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+_BAG_SUFFIXES = (".bag", ".bag.active", ".mcap", ".db3")
 _FORMATS = (
     "a folder with mag.csv and imu.csv or odom.csv, a rosbag, a Sensor Logger or phyphox export "
     "as CSV, an Indoor Location Competition trace or a GetSensorData log"
@@ -56,7 +56,7 @@ def _read(
         return _read_tables(str(path), path, points, with_waypoints=with_waypoints)
     if not path.stat().st_size:
         raise MaglocError(f"{path}: is empty")
-    if path.suffix in _BAG_SUFFIXES:
+    if path.name.endswith(_BAG_SUFFIXES):
         return _read_bag(path, topics)
     if path.suffix.lower() == ".zip":
         with zipped_folder(path) as folder:
@@ -78,9 +78,12 @@ def _bag_in(folder: Path) -> Path | None:
         return None
     if "metadata.yaml" in names:
         return folder
-    bags = [file for file in folder.iterdir() if file.suffix in _BAG_SUFFIXES]
+    bags = [file for file in folder.iterdir() if file.name.endswith(_BAG_SUFFIXES)]
     if len(bags) > 1:
-        raise MaglocError(f"{folder}: holds {len(bags)} bag files and no metadata.yaml; name one")
+        raise MaglocError(
+            f"{folder}: holds {len(bags)} bag files and no metadata.yaml; name one, or if they are "
+            "parts of one rosbag2, run `ros2 bag reindex` on the folder"
+        )
     return bags[0] if bags else None
 
 

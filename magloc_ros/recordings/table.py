@@ -5,19 +5,22 @@ from __future__ import annotations
 import csv
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 
 import numpy as np
 
 from magloc_ros.errors import MaglocError
-from magloc_ros.recordings.files import Source, read_lines
+from magloc_ros.recordings.files import Source, read_blocks
 from magloc_ros.samples import Array
 
 _log = logging.getLogger(__name__)
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 100
 _GROUPED_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+_TO_POINTS = str.maketrans(",.", ".?")  # a point among decimal commas must not pass as a number
 
 
 class Table:
@@ -29,23 +32,29 @@ class Table:
     def __init__(
         self, path: Source, *layouts: Sequence[str], rename: Callable[[str], str] = str
     ) -> None:
-        self._path = path
-        lines = read_lines(path)
-        self._header_line, self._delimiter, self.names = _header(path, lines, layouts, rename)
-        self._lines = lines[self._header_line :]
-        if self._lines and self._ends_cut_off():
-            _log.warning("%s: left out line %d, which looks cut off", path, len(lines))
-            self._lines.pop()
+        self._path, self._blocks = path, read_blocks(path)
+        if not any(map(str.strip, self._blocks)):
+            raise MaglocError(f"{path}: is empty")
+        top = list(islice(_split(self._blocks), _HEADER_WITHIN_LINES))
+        self._header_line, self._delimiter, self.names = _header(path, top, layouts, rename)
+        if not self._blocks[-1].endswith("\n") and self._ends_cut_off():
+            line = sum(block.count("\n") for block in self._blocks) + 1
+            _log.warning("%s: left out line %d, which looks cut off", path, line)
+            self._blocks[-1] = self._blocks[-1].rpartition("\n")[0]
 
     def numbers(self, names: Sequence[str]) -> Array:
         """A column for each name. Blank cells are NaN."""
         columns = [self._column(name) for name in names]
-        if not any(self._lines):
+        if not (first := next(filter(None, self._lines(self._blocks)), "")):
             return np.empty((0, len(columns)))
+        decimal_comma = any(map(_has_decimal_comma, first.split(self._delimiter)))
+        blocks = (each.translate(_TO_POINTS) if decimal_comma else each for each in self._blocks)
         # NumPy is several times faster, for a table of nothing but numbers. It is given every
         # column, since with `usecols` it would let rows of the wrong width through.
         with suppress(ValueError):
-            rows = np.loadtxt(self._lines, delimiter=self._delimiter, comments=None, ndmin=2)
+            rows = np.loadtxt(
+                self._lines(blocks), delimiter=self._delimiter, comments=None, ndmin=2
+            )
             if rows.shape[1] == len(self.names):
                 return rows.take(columns, axis=1)
         values = np.fromiter(self._numbers_by_cell(columns), float)
@@ -65,6 +74,9 @@ class Table:
             joined = [*cells[:at], self._delimiter.join(cells[at:end]), *cells[end:]]
             yield dict.fromkeys(self.names, "") | dict(zip(self.names, joined, strict=False))
 
+    def _lines(self, blocks: Iterable[str]) -> Iterator[str]:
+        return islice(_split(blocks), self._header_line, None)
+
     def _column(self, name: str) -> int:
         if self.names.count(name) > 1:
             raise MaglocError(f"{self._path}: has more than one column named {name}")
@@ -81,9 +93,8 @@ class Table:
 
     def _cells(self) -> Iterator[tuple[int, list[str]]]:
         width = len(self.names)
-        reader = csv.reader(
-            (f"{line}\n" for line in self._lines), delimiter=self._delimiter, skipinitialspace=True
-        )
+        lines = (f"{line}\n" for line in self._lines(self._blocks))
+        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
         try:
             for cells in reader:
                 line = self._header_line + reader.line_num
@@ -109,7 +120,7 @@ class Table:
                     ) from None
                 if "," in cell:
                     comma = comma or f"{cell!r} on line {line}"
-                    comma_is_decimal = comma_is_decimal or not _GROUPED_THOUSANDS.fullmatch(cell)
+                    comma_is_decimal = comma_is_decimal or _has_decimal_comma(cell)
                 elif not point and "." in cell:
                     point = f"{cell!r} on line {line}"
         if comma and point:
@@ -125,7 +136,8 @@ class Table:
 
     def _ends_cut_off(self) -> bool:
         """Whether a last line without a line break stops short of cells or of digits."""
-        *earlier, last = (line.split(self._delimiter) for line in self._lines[-20:])
+        tail = deque(self._lines(self._blocks), 20) or [""]
+        *earlier, last = (line.split(self._delimiter) for line in tail)
         if not "".join(last).strip():
             return False
         if len(last) < len(self.names):
@@ -133,6 +145,14 @@ class Table:
         usual = min((_decimals(cells[-1]) for cells in earlier), default=0)
         # People type numbers with few decimals unevenly, and past six a cut does no harm.
         return usual >= 3 and _decimals(last[-1]) < min(usual, 6)
+
+
+def _split(blocks: Iterable[str]) -> Iterator[str]:
+    return chain.from_iterable(block.removesuffix("\n").split("\n") for block in blocks)
+
+
+def _has_decimal_comma(cell: str) -> bool:
+    return "," in cell and not _GROUPED_THOUSANDS.fullmatch(cell)
 
 
 def _decimals(cell: str) -> int:
@@ -143,11 +163,9 @@ def _header(
     path: Source, lines: list[str], layouts: Sequence[Sequence[str]], rename: Callable[[str], str]
 ) -> tuple[int, str, list[str]]:
     """The header's line number, the delimiter, and the column names in lower case."""
-    if not any(map(str.strip, lines)):
-        raise MaglocError(f"{path}: is empty")
     wanted = layouts[0]
     closest: list[str] = []
-    for number, line in enumerate(lines[:_HEADER_WITHIN_LINES], start=1):
+    for number, line in enumerate(lines, start=1):
         for delimiter in _DELIMITERS:
             # numpy.savetxt puts "# " before its header.
             text = line[: csv.field_size_limit()].lstrip("# ").rstrip(f"{delimiter} ")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from array import array
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,10 +20,11 @@ _log = logging.getLogger(__name__)
 def read_tagged(path: Path, separator: str, tag_at: int, widths: Mapping[str, int]) -> list[Array]:
     """For each tag in `widths`, a table of that many leading numbers from each of its lines."""
     check_text_size(path)
-    found: dict[str, list[float]] = {tag: [] for tag in widths}
+    found = {tag: array("d") for tag in widths}
     with open_leniently(path) as file:
         for number, line in enumerate(file, start=1):
-            cells = line.split(separator)
+            # Loggers format numbers in the phone's locale.
+            cells = line.replace(",", ".").split(separator)
             if len(cells) <= tag_at or (tag := cells.pop(tag_at).strip()) not in widths:
                 continue
             width = widths[tag]
@@ -30,9 +32,10 @@ def read_tagged(path: Path, separator: str, tag_at: int, widths: Mapping[str, in
                 _log.warning("%s: left out line %d, which looks cut off", path, number)
                 continue
             try:
-                # Loggers format numbers in the phone's locale.
-                found[tag] += [float(cells[i].replace(",", ".")) for i in range(width)]
-            except (ValueError, IndexError):
+                if len(cells) < width:
+                    raise ValueError
+                found[tag].extend(map(float, cells[:width]))
+            except ValueError:
                 raise MaglocError(
                     f"{path}: line {number}: {tag} needs {width} numbers: {line.strip()[:80]!r}"
                 ) from None
