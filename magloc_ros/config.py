@@ -16,6 +16,8 @@ from magloc_ros.settings.definition import allowed_values, parameter_name
 _NODES = ("magloc", "steps", "heading", "locator", "fusion")
 _WILDCARDS = ("*", "**")
 _SECTION = "ros__parameters"
+_MOST_BYTES = 200_000
+_MOST_ALIASES = 20  # each may double what the file stands for
 
 
 def load_settings(path: Path | None) -> Settings:
@@ -29,6 +31,10 @@ def load_settings(path: Path | None) -> Settings:
         return Settings().updated(_merge(sections, _WILDCARDS) | _merge(sections, _NODES))
     except MaglocError as error:
         raise MaglocError(f"{path}: {error}") from error
+    except RecursionError:
+        raise MaglocError(f"{path}: holds itself, or is nested too deeply") from None
+    except (OverflowError, ValueError):  # of an integer that becomes a float or a text
+        raise MaglocError(f"{path}: holds a number that is far too long") from None
 
 
 def save_settings(settings: Settings, path: Path) -> None:
@@ -68,11 +74,18 @@ def _parse(path: Path) -> Any:
     exponent = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
     Loader.add_implicit_resolver("tag:yaml.org,2002:float", exponent, list("-+.0123456789"))
     try:
-        return yaml.load(path.read_bytes(), Loader)
+        with path.open("rb") as file:
+            text = file.read(_MOST_BYTES + 1)
     except OSError as error:
         raise MaglocError(error.strerror) from error
-    except yaml.YAMLError as error:
+    if len(text) > _MOST_BYTES:
+        raise MaglocError(f"is over the limit of {_MOST_BYTES // 1000} kB for a parameter file")
+    try:
+        if sum(type(token) is yaml.AliasToken for token in yaml.scan(text)) <= _MOST_ALIASES:
+            return yaml.load(text, Loader)
+    except Exception as error:  # PyYAML passes on whatever int(), date() and the like raise
         raise MaglocError(f"not YAML: {' '.join(str(error).split())}") from error
+    raise MaglocError(f"has over {_MOST_ALIASES} aliases, and ROS allows none; write them out")
 
 
 def _sections(tree: Any, node: str = "") -> Iterator[tuple[str, dict[str, Any]]]:

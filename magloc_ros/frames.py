@@ -48,9 +48,9 @@ class FrameTree:
         self._edges: dict[str, tuple[str, Any]] = {}
 
     def add(self, stamped: Any) -> bool:
-        """Take a geometry_msgs/TransformStamped, unless it holds NaN or a zero quaternion."""
-        t = stamped.transform.translation
-        sound = math.isfinite(t.x + t.y + t.z + yaw_of(stamped.transform.rotation))
+        """Take a geometry_msgs/TransformStamped, unless its numbers are NaN or absurd."""
+        t, q = stamped.transform.translation, stamped.transform.rotation
+        sound = math.hypot(t.x, t.y, t.z) < 1e9 and 1e-9 < math.hypot(q.x, q.y, q.z, q.w) < 1e9
         if sound:
             parent = frame_name(stamped.header.frame_id)
             self._edges[frame_name(stamped.child_frame_id)] = parent, stamped.transform

@@ -155,7 +155,7 @@ def test_equal_candidates_must_be_chosen_between(tmp_path):
         ({}, 0, "it is empty"),
         ({"/x": IMU}, 0, "no sensor_msgs/msg/MagneticField .* its topics are /x"),
         ({"/y": MAG}, 2e-5, "no sensor_msgs/msg/Imu or nav_msgs/msg/Odometry"),
-        ({"/x": IMU, "/y": MAG}, np.nan, "every sample has a missing or NaN value"),
+        ({"/x": IMU, "/y": MAG}, np.nan, "every sample has a missing, NaN or absurd value"),
         ({"/x": IMU, "/y": MAG}, 0.3, "check its unit"),
     ],
 )

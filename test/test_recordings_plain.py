@@ -60,6 +60,14 @@ def test_a_cut_off_last_line_is_left_out(tmp_path, caplog, tail):
     assert "line 3, which looks cut off" in caplog.text
 
 
+def test_a_long_table_loses_no_row_and_names_its_lines(tmp_path, caplog):
+    text = "t;x;y\n" + "".join(f"{n},25;1,000;2,000\n" for n in range(20_000))
+    assert [row[0] for row in numbers(tmp_path, text + "7;1")] == [*np.arange(20_000) + 0.25]
+    assert "line 20002, which looks cut off" in caplog.text
+    with pytest.raises(MaglocError, match=r"mixes '0,25' on line 2 with '1\.200' on line 20002"):
+        numbers(tmp_path, text + "7;1.200;2\n")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

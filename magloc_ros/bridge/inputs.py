@@ -8,6 +8,9 @@ from typing import Any
 from magloc_ros.bridge.limits import MAX_COORDINATE_M, MAX_NAME_LENGTH
 from magloc_ros.errors import MaglocError
 
+# What taking apart parsed JSON or YAML raises when that has another shape than expected.
+JSON_FAULTS = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+
 
 def number(value: Any, what: str, largest: float = MAX_COORDINATE_M) -> float:
     if type(value) not in (int, float) or not abs(value) <= largest:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import json
+import re
 import warnings
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 import yaml
 from PIL import Image, ImageOps
 
-from magloc_ros.bridge.inputs import number
+from magloc_ros.bridge.inputs import JSON_FAULTS, number
 from magloc_ros.bridge.limits import MAX_FLOORS, MAX_PICTURE_PIXELS
 from magloc_ros.errors import MaglocError
 from magloc_ros.output import replacing_file
@@ -37,8 +38,8 @@ class Plans:
         if (index := folder / "plans.json").exists():
             try:
                 saved = json.loads(index.read_bytes())
-                self.floors = {floor: Plan(**plan) for floor, plan in saved.items()}
-            except (OSError, ValueError, TypeError, AttributeError) as error:
+                self.floors = {floor: _stored(**plan) for floor, plan in saved.items()}
+            except (OSError, *JSON_FAULTS, MaglocError) as error:
                 raise MaglocError(f"{index}: is damaged ({error}); restore or delete it") from error
 
     def put(self, floor: str, plan: Plan, png: bytes | None = None) -> None:
@@ -53,7 +54,7 @@ class Plans:
             draft.write_text(json.dumps(saved, indent=2) + "\n", "utf-8")
         replaced, self.floors = self.floors.get(floor), floors
         if replaced and replaced.picture not in self.pictures():
-            (self.folder / Path(replaced.picture).name).unlink(missing_ok=True)
+            (self.folder / replaced.picture).unlink(missing_ok=True)
 
     def scale(self, floor: str, apart: float, metres: float) -> None:
         """Two points are `metres` apart, and in the picture `apart` times its width."""
@@ -94,12 +95,19 @@ def read_plan(picture: bytes, map_yaml: str | None) -> tuple[Plan, bytes]:
 def _placed(plan: Plan, width_px: int, map_yaml: str) -> Plan:
     """As map_server reads it. Its `image` names a file on another machine, and is not opened."""
     try:
-        settings = yaml.safe_load(map_yaml)
+        settings = yaml.load(map_yaml, yaml.BaseLoader)  # it makes nothing but text and lists
         resolution = float(settings["resolution"])
         x, y, yaw = (number(float(value), "origin") for value in settings["origin"])
-    except (yaml.YAMLError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
+    except (yaml.YAMLError, *JSON_FAULTS):
         raise MaglocError("a ROS map's YAML needs a resolution and an origin [x, y, yaw]") from None
     return replace(plan, width_m=_checked_width(resolution * width_px), origin=(x, y, yaw))
+
+
+def _stored(picture: str, width_m: float | None, origin: list[float]) -> Plan:
+    if not re.fullmatch(r"\w[\w .-]*", picture):
+        raise ValueError(f"{picture!r} is not a file's name")
+    x, y, yaw = (number(value, "origin") for value in origin)
+    return Plan(picture, None if width_m is None else _checked_width(width_m), (x, y, yaw))
 
 
 def _checked_width(width_m: float) -> float:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from magloc_ros.bridge.batch import Batch, tables_of
+from magloc_ros.bridge.inputs import JSON_FAULTS
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.sensor_logger_signals import SENSORS
 
@@ -27,7 +28,7 @@ def read_push(body: Any) -> Batch:
         device, session = (str(body.get(k))[:_LONGEST_TEXT] for k in ("deviceId", "sessionId"))
         number = int(body["messageId"] if readings else body.get("messageId", 0))
         return Batch(device, session, number, tables_of(readings), notes)
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+    except JSON_FAULTS as error:
         raise MaglocError(
             "this is not a Sensor Logger push, which has a messageId, and a payload of "
             "entries with name, time and values"

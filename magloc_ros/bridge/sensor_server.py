@@ -13,6 +13,7 @@ import aiohttp
 from yarl import URL
 
 from magloc_ros.bridge.batch import Batch, tables_of
+from magloc_ros.bridge.inputs import JSON_FAULTS
 from magloc_ros.errors import MaglocError
 
 # Android's accelerometer has gravity in it, as Sensor Logger's total acceleration does.
@@ -77,7 +78,7 @@ async def _read(
             event = message.json()
             stamp, (x, y, z) = event["timestamp"] / 1e9, map(float, event["values"])
             readings[_SENSORS[event["type"]]].append((stamp, x, y, z))
-        except (LookupError, TypeError, ValueError, OverflowError) as error:
+        except JSON_FAULTS as error:
             raise MaglocError("it sent something other than a sensor's event") from error
         first = stamp if first is None else first
         if abs(stamp - first) >= _BATCH_S:

@@ -77,7 +77,7 @@ class _Handlers:
 
     async def picture(self, request: web.Request) -> web.StreamResponse:
         if (name := request.match_info["name"]) in self._bridge.plans.pictures():
-            return web.FileResponse(self._bridge.plans.folder / Path(name).name)
+            return web.FileResponse(self._bridge.plans.folder / name)
         raise web.HTTPNotFound
 
     async def view(self, request: web.Request) -> web.Response:

@@ -63,8 +63,9 @@ def _unfinished(path: Path, remedy: str) -> MaglocError:
 
 def _read(path: Path, bag: AnyReader, topics: Collection[str]) -> Recording:
     sources = find_sources(path, bag, topics)
-    (mag, imu, odom, marks), examples, frames = read_tables(bag, sources, _clock_shift_s(bag))
-    device = Device(bag, examples)
+    tables = read_tables(bag, sources, _clock_shift_s(bag))
+    (mag, imu, odom, marks), frames = tables.rows, tables.waypoint_frames
+    device = Device(bag, tables.examples)
     waypoints = Waypoints(
         marks,
         floors=tuple(frame.partition("/")[2] for frame in frames),

@@ -18,6 +18,7 @@ from magloc_ros.recordings.limits import (
 )
 
 Source = Path | zipfile.Path
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 _SMALL_BYTES = 10**6
 
 
@@ -60,7 +61,7 @@ def zipped_folder(path: Path) -> Iterator[zipfile.Path]:
             while len(inside := list(files_in(folder).values())) == 1 and inside[0].is_dir():
                 folder /= inside[0].name
             yield folder
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except ZIP_FAULTS as error:
         raise MaglocError(f"{path}: is not a readable zip: {error}") from error
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.recordings.tagged_log import read_tagged
-from magloc_ros.recordings.tidying import joined_imu, tidy_samples, tidy_waypoints
+from magloc_ros.recordings.tidying import are_sound, joined_imu, tidy_samples, tidy_waypoints
 from magloc_ros.samples import Array
 
 _WIDTHS = {"ACCE": 5, "GYRO": 5, "MAGN": 5, "POSI": 5}
@@ -45,10 +45,8 @@ def _on_app_clock(sensors: list[Array]) -> list[Array]:
     The app stamps a sample late by a varying delay, so the least delays give the clocks' offset.
     Sensors that share a clock get the same offset, which keeps them in step.
     """
-    offsets = [
-        float(np.nanpercentile(rows[:, 0] - rows[:, 1], 10)) if len(rows) else 0.0
-        for rows in sensors
-    ]
+    timed = (rows[are_sound(rows[:, :1]) & are_sound(rows[:, 1:2])] for rows in sensors)
+    offsets = [np.percentile(rows[:, 0] - rows[:, 1], 10) if len(rows) else 0.0 for rows in timed]
     offsets = [offsets[0] if abs(own - offsets[0]) < _SAME_CLOCK_S else own for own in offsets]
     return [
         np.column_stack([rows[:, 1] + offset, rows[:, 2:]])

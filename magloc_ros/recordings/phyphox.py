@@ -13,7 +13,7 @@ from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.files import Source, files_in, opening
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.recordings.table import Table
-from magloc_ros.recordings.tidying import joined_imu, tidy_samples, with_gravity
+from magloc_ros.recordings.tidying import are_sound, joined_imu, tidy_samples, with_gravity
 from magloc_ros.recordings.validation import GRAVITY_RANGE, median_magnitude
 from magloc_ros.samples import Array
 
@@ -102,7 +102,7 @@ def _restore_pauses(name: str, events: Source | None, tables: list[Array]) -> No
     clocks = ("experiment time", "system time")
     table = Table(events, ("event", *clocks))
     starts = table.numbers(clocks)[[event.upper() == "START" for event in table.texts("event")]]
-    starts = starts[np.isfinite(starts).all(axis=1) & (starts[:, 0] < tables[0][-1, 0])]
+    starts = starts[are_sound(starts[:, ::-1]) & (starts[:, 0] < tables[0][-1, 0])]
     pauses = np.diff(starts[:, 1] - starts[:, 0]).clip(min=0)
     if not len(pauses):
         return

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 
 import numpy as np
+from numpy.typing import NDArray
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.recording import Waypoints
@@ -14,16 +15,27 @@ from magloc_ros.samples import Array
 _log = logging.getLogger(__name__)
 _CLOCK_JUMP_S = 1.0
 _SAME_MOMENT_S = 0.1
+# No reading or position is near these. Stamps in nanoseconds pass, to get a message of their own.
+_LARGEST_STAMP, _LARGEST_VALUE = 1e20, 1e9
+
+
+def are_sound(rows: Array) -> NDArray[np.bool_]:
+    """Which rows of a stamp and values can be computed with."""
+    sound = abs(rows[:, 0]) < _LARGEST_STAMP
+    for column in rows.T[1:]:
+        sound &= abs(column) < _LARGEST_VALUE
+    return sound
 
 
 def tidy_samples(rows: Array, source: str) -> Array:
     """`source` names the table in messages. Of rows with one stamp, the first is kept."""
-    if not np.isfinite(rows).all():
-        finite = np.isfinite(rows).all(axis=1)
-        if not finite.any():
-            raise MaglocError(f"{source}: every sample has a missing or NaN value")
-        _log.warning("%s: left out %d samples with missing or NaN values", source, (~finite).sum())
-        rows = rows[finite]
+    if not (sound := are_sound(rows)).all():
+        if not sound.any():
+            raise MaglocError(f"{source}: every sample has a missing, NaN or absurd value")
+        _log.warning(
+            "%s: left out %d samples with missing, NaN or absurd values", source, (~sound).sum()
+        )
+        rows = rows[sound]
     if (np.diff(rows[:, 0]) > 0).all():
         return rows
     _refuse_restarted_clock(rows, source)
@@ -35,8 +47,10 @@ def tidy_samples(rows: Array, source: str) -> Array:
 
 def tidy_waypoints(waypoints: Waypoints, source: str) -> Waypoints:
     rows = waypoints.rows
-    if not (finite := np.isfinite(rows[:, :3]).all(axis=1)).all():
-        raise MaglocError(f"{source}: waypoint {finite.argmin() + 1} lacks its time or position")
+    if not (sound := are_sound(rows[:, :3])).all():
+        raise MaglocError(f"{source}: waypoint {sound.argmin() + 1} lacks its time or position")
+    if (absurd := abs(rows[:, 3]) >= _LARGEST_VALUE).any():
+        raise MaglocError(f"{source}: waypoint {absurd.argmax() + 1} has an absurd yaw")
     _, first, group = np.unique(rows[:, 0], return_index=True, return_inverse=True)
     if (differs := (rows[:, 1:3] != rows[first[group], 1:3]).any(axis=1)).any():
         _log.warning(

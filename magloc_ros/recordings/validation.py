@@ -51,7 +51,8 @@ def validated(recording: Recording) -> Recording:
 def rate_hz(table: Array) -> float:
     """The mean rate between pauses; a median would be fooled by samples that come in bursts."""
     periods = np.diff(table[:, 0])
-    return float(1 / periods[periods <= max(1.0, 5 * float(np.median(periods)))].mean())
+    mean_s = float(periods[periods <= max(1.0, 5 * float(np.median(periods)))].mean())
+    return 1 / max(mean_s, 1e-12)
 
 
 def median_magnitude(vectors: Array) -> float:

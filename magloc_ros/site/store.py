@@ -5,12 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import logging
-import math
 import shutil
-import zipfile
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -23,12 +19,11 @@ from magloc_ros.output import replacing_folder
 from magloc_ros.recordings.recording import Recording, Waypoints
 from magloc_ros.site.character import Gait, Texture
 from magloc_ros.site.field_map import FieldMap
+from magloc_ros.site.manifest import MANIFEST, number, opened, size, sizes, write_manifest
 from magloc_ros.site.site import Site
 from magloc_ros.site.trained import StoredTrained, Trained, write_trained
 
-FORMAT = 1
 MAPPER = 1  # raise it when what is derived changes its meaning; old sites are then rebuilt
-MANIFEST = "manifest.json"
 PICTURE, QUALITY = "map.png", "survey.png"
 _OURS = {MANIFEST, PICTURE, QUALITY, "survey", "field"}
 
@@ -55,10 +50,10 @@ def save_site(site: Site, path: Path, pictures: Mapping[str, bytes] | None = Non
         (draft / "survey").mkdir()
         (draft / "field").mkdir()
         survey = site.read_survey()
-        for number, recording in enumerate(survey):
+        for index, recording in enumerate(survey):
             marks = recording.waypoints
             np.savez_compressed(
-                draft / "survey" / f"{number}.npz",
+                draft / "survey" / f"{index}.npz",
                 mag=recording.mag, imu=recording.imu, odom=recording.odom,
                 waypoints=marks.rows, floors=np.array(marks.floors), geographic=marks.geographic,
                 lever_m=recording.lever_m,
@@ -67,7 +62,6 @@ def save_site(site: Site, path: Path, pictures: Mapping[str, bytes] | None = Non
         arrays: Any = {name: v for name, v in vars(field).items() if isinstance(v, np.ndarray)}
         np.savez(draft / "field" / "map.npz", **arrays)
         manifest = {
-            "format": FORMAT,
             "motion": "robot" if site.wheeled else "walker",
             "floors": site.floors,
             "origin_lon_lat": site.origin,
@@ -84,38 +78,42 @@ def save_site(site: Site, path: Path, pictures: Mapping[str, bytes] | None = Non
                 "corner": (field.corner.real, field.corner.imag),
             },
         }
-        (draft / MANIFEST).write_text(
-            json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", "utf-8"
-        )
+        write_manifest(manifest, draft)
         for name, png in (pictures or {}).items():
             (draft / name).write_bytes(png)
 
 
 def load_site(path: Path) -> Site:
-    with _reading(path) as manifest:
+    if site := _as_stored(path):
+        return site
+    from magloc_ros.site.build import build_site
+
+    logging.getLogger(__name__).warning(
+        "%s was built with other models, so it is rebuilt in memory, without what was "
+        "trained on it; `magloc map -o %s` rebuilds all of it for good", path, path,
+    )  # fmt: skip
+    return build_site(load_survey(path), load_origin(path))
+
+
+def _as_stored(path: Path) -> Site | None:
+    with opened(path) as manifest:
         if manifest["models"] != _models():
             # The step scale and the placed walks hold only for the network that made them.
-            from magloc_ros.site.build import build_site
-
-            logging.getLogger(__name__).warning(
-                "%s was built with other models, so it is rebuilt in memory, without what was "
-                "trained on it; `magloc map -o %s` rebuilds all of it for good", path, path,
-            )  # fmt: skip
-            return build_site(load_survey(path), load_origin(path))
+            return None
         field = manifest["field"]
         with np.load(path / "field" / "map.npz") as grid:
-            corner = complex(*map(_number, field["corner"]))
-            field_map = FieldMap(_number(field["cell_m"]), corner, **grid)
+            x, y = map(number, field["corner"])
+            field_map = FieldMap(size("cell_m", field["cell_m"]), complex(x, y), **grid)
         if len(field_map.index) != len(manifest["floors"]):
             raise ValueError("the map and the manifest differ in their floors")
         return Site(
             floors=tuple(map(str, manifest["floors"])),
             wheeled={"walker": False, "robot": True}[manifest["motion"]],
             origin=load_origin(path),
-            north=_number(manifest["north"]),
-            gait=Gait(**_numbers(manifest["gait"])),
-            texture=Texture(**_numbers(field["texture"])),
-            offset_sigma_ut=_number(field["offset_sigma_ut"]),
+            north=number(manifest["north"]),
+            gait=Gait(**sizes(manifest["gait"])),
+            texture=Texture(**sizes(field["texture"])),
+            offset_sigma_ut=size("offset_sigma_ut", field["offset_sigma_ut"]),
             field=field_map,
             read_survey=lambda: load_survey(path),
             trained=StoredTrained(path, manifest["trained"]),
@@ -125,7 +123,7 @@ def load_site(path: Path) -> Site:
 def load_trained(path: Path) -> tuple[Trained, str]:
     """What a site has had trained, and on which basis; nothing if there is no readable site."""
     try:
-        with _reading(path) as manifest:
+        with opened(path) as manifest:
             return StoredTrained(path, manifest["trained"]), manifest["basis"]
     except MaglocError:
         return {}, ""
@@ -144,65 +142,22 @@ def basis_of(survey: Sequence[Recording], origin: tuple[float, float] | None) ->
 def load_survey(path: Path) -> list[Recording]:
     """The recordings that a site was built from; they open even if the rest is damaged."""
     survey = []
-    with _reading(path) as manifest:
-        for number, name in enumerate(manifest["survey"]):
-            with np.load(path / "survey" / f"{number}.npz") as saved:
+    with opened(path) as manifest:
+        for index, name in enumerate(manifest["survey"]):
+            with np.load(path / "survey" / f"{index}.npz") as saved:
                 floors, geographic = tuple(saved["floors"].tolist()), bool(saved["geographic"])
                 marks = Waypoints(saved["waypoints"], floors, geographic)
                 mag, imu, odom = saved["mag"], saved["imu"], saved["odom"]
                 lever_m = complex(saved["lever_m"])
-                survey.append(Recording(name, mag, imu, odom, marks, lever_m, corrected=True))
+                survey.append(Recording(str(name), mag, imu, odom, marks, lever_m, corrected=True))
     return survey
 
 
 def load_origin(path: Path) -> tuple[float, float] | None:
-    with _reading(path) as manifest:
+    with opened(path) as manifest:
         origin = manifest["origin_lon_lat"]
-        return (_number(origin[0]), _number(origin[1])) if origin else None
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[dict[str, Any]]:
-    if not (path / MANIFEST).is_file():
-        cause = f"is not a site: it has no {MANIFEST}" if path.exists() else "no such site"
-        raise MaglocError(f"{path}: {cause}; make one with `magloc map`")
-    try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            raise MaglocError(
-                f"{path}: has site format version {manifest['format']!r}, and this release "
-                f"reads version {FORMAT}; upgrade magloc_ros"
-            )
-        yield manifest
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        NotImplementedError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise MaglocError(
-            f"{path}: the site is damaged ({cause}); restore it, or run `magloc map` again"
-        ) from error
+        return (number(origin[0]), number(origin[1])) if origin else None
 
 
 def _models() -> dict[str, Any]:
     return {"mapper": MAPPER, "steps": fingerprint("steps")}
-
-
-def _number(value: Any) -> float:
-    if not math.isfinite(value):
-        raise ValueError(f"the manifest holds {value}")
-    return float(value)
-
-
-def _numbers(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: tuple(map(_number, value)) if isinstance(value, list) else _number(value)
-        for name, value in values.items()
-    }
