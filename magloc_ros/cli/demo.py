@@ -13,6 +13,7 @@ from magloc_ros.config import save_settings
 from magloc_ros.errors import MaglocError
 from magloc_ros.evaluation.picture import draw_site
 from magloc_ros.localizer import Localizer
+from magloc_ros.nodes.children import isolate
 from magloc_ros.nodes.process import has_ros
 from magloc_ros.output import replacing_folder
 from magloc_ros.recordings.bag_writer import write_bag
@@ -60,7 +61,7 @@ def _localize(folder: Path, settings: Settings) -> Array:
     """The t, x and y of each pose while tracking."""
     save_settings(settings, folder / _CONFIG)
     if has_ros():
-        from magloc_ros.nodes.replay import isolate, replay
+        from magloc_ros.nodes.replay import replay
 
         _say("Playing a new walk to the four nodes, over DDS on loopback.")
         isolate()

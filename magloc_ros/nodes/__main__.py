@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,7 +29,10 @@ def serve(
     # The matrices are small, and idle BLAS threads would spin on a robot's other cores.
     with threadpool_limits(1), running(stage or "magloc", arguments, stop) as ros:
         LocalizerNode(ros.node, [stage] if stage else STAGES, defaults, site)
-        ros.spin()
+        # A full collection would otherwise walk every imported module, and hold up a pose.
+        gc.collect()
+        gc.freeze()
+        ros.serve()
 
 
 def main() -> int:

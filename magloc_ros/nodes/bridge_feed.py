@@ -9,14 +9,12 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Iterable
-from secrets import randbits
 from typing import Any
 
 from rclpy.node import Node
-from std_msgs.msg import UInt32MultiArray
 
-from magloc_ros.nodes.pacing import ECHO, TICK
-from magloc_ros.nodes.topics import QUEUE_DEPTH, topics
+from magloc_ros.nodes.pacing import Ticks
+from magloc_ros.nodes.topics import topics
 from magloc_ros.samples import Imu, Mag
 from magloc_ros.settings import Settings
 
@@ -33,9 +31,7 @@ class Feed:
             for kind, topic in sensors.items()
         }
         self._queue: deque[tuple[float, Any]] = deque(maxlen=_MOST_QUEUED)
-        self._ticks = node.create_publisher(UInt32MultiArray, prefix + TICK, QUEUE_DEPTH)
-        node.create_subscription(UInt32MultiArray, prefix + ECHO, self._on_echo, QUEUE_DEPTH)
-        self._tick, self._awaited = UInt32MultiArray(), 0
+        self._ticks = Ticks(node, prefix)
 
     def add(self, samples: Iterable[Any]) -> None:
         due = time.monotonic() + _MOST_DELAY_S
@@ -47,15 +43,10 @@ class Feed:
         if not queue:
             return False
         due, first = queue[0]
-        if self._awaited > 0 and time.monotonic() < due:
+        if not self._ticks.answered() and time.monotonic() < due:
             return True
         while queue and queue[0][1].stamp < first.stamp + _BURST_S:
             _, sample = queue.popleft()
             self._publishers[type(sample)](sample)
-        self._tick = UInt32MultiArray(data=[randbits(32)])
-        self._awaited = self._ticks.get_subscription_count()
-        self._ticks.publish(self._tick)
+        self._ticks.send()
         return True
-
-    def _on_echo(self, echo: UInt32MultiArray) -> None:
-        self._awaited -= echo.data == self._tick.data

@@ -27,6 +27,7 @@ class Diagnostics:
         self._began = self._since = time.monotonic()
         self.latest: Status | Pose | None = None
         self.arrivals: Counter[str] = Counter()
+        self.sent: Counter[str] = Counter()
         self.details: list[Callable[[], dict[str, object]]] = []
         self._reported: Counter[str] = Counter()
         self._faults: dict[tuple[str, str], tuple[int, float]] = {}  # how often, and when last
@@ -56,6 +57,8 @@ class Diagnostics:
         self._since, self._reported = now, self.arrivals.copy()
 
         values: dict[str, object] = {f"{name} (Hz)": f"{hz:.1f}" for name, hz in rates.items()}
+        for verb, counts in (("received", self.arrivals), ("sent", self.sent)):
+            values |= {f"{name} ({verb})": count for name, count in counts.items()}
         findings: list[tuple[bytes, str]] = []
         if latest := self.latest:
             values |= {"state": latest.state, "floor": latest.floor}

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Quaternion
+from geometry_msgs.msg import Pose, Quaternion
 from std_msgs.msg import Header
 
 from magloc_ros.samples import Array
 
 # For an axis that is not estimated: other filters take zero for certainty.
 UNESTIMATED_VARIANCE = 1.0
-_PLANAR_AXES = [0, 1, 5]
+_PLANAR = [0, 1, 5, 6, 7, 11, 30, 31, 35]  # x, y and yaw, in a row-major 6 x 6
 
 
 def seconds(time: Time) -> float:
@@ -34,20 +35,24 @@ def set_yaw(q: Quaternion, yaw: float) -> None:
     q.z, q.w = math.sin(yaw / 2), math.cos(yaw / 2)
 
 
-def set_numbers(vector: object, x: float, y: float, z: float = 0.0) -> None:
-    for axis, value in zip("xyz", (x, y, z), strict=True):
-        setattr(vector, axis, float(value))
+def set_numbers(vector: Any, x: float, y: float, z: float = 0.0) -> None:
+    vector.x, vector.y, vector.z = float(x), float(y), float(z)
+
+
+def set_planar(pose: Pose, x: float, y: float, yaw: float) -> None:
+    set_numbers(pose.position, x, y)
+    set_yaw(pose.orientation, yaw)
 
 
 def planar_covariance(flat: Array) -> Array:
     """The 3 x 3 of x, y and yaw from ROS's 36 numbers."""
-    return np.reshape(flat, (6, 6))[np.ix_(_PLANAR_AXES, _PLANAR_AXES)]
+    return flat[_PLANAR].reshape(3, 3)
 
 
 def full_covariance(planar: Array) -> Array:
-    full = np.eye(6) * UNESTIMATED_VARIANCE
-    full[np.ix_(_PLANAR_AXES, _PLANAR_AXES)] = planar
-    return full.ravel()
+    full = np.zeros(36)
+    full[::7], full[_PLANAR] = UNESTIMATED_VARIANCE, planar.ravel()
+    return full
 
 
 def turn(yaw: float) -> Array:

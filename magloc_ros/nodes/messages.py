@@ -1,4 +1,4 @@
-"""Each sample as a ROS message, and back."""
+"""Each sample as a ROS message, and back. `wire` reads the IMU and the magnetometer."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from geometry_msgs.msg import PoseWithCovariance, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry as OdometryMessage
 from sensor_msgs.msg import Imu as ImuMessage
 from sensor_msgs.msg import MagneticField
+from std_msgs.msg import Header
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.frames import frame_name, yaw_of
@@ -19,10 +20,12 @@ from magloc_ros.nodes.geometry import (
     planar_covariance,
     seconds,
     set_numbers,
+    set_planar,
     set_yaw,
     to_header,
     turn,
 )
+from magloc_ros.nodes.wire import ABSENT, UT_PER_TESLA
 from magloc_ros.samples import (
     Array,
     Fix,
@@ -38,9 +41,7 @@ from magloc_ros.samples import (
 )
 from magloc_ros.settings import Settings
 
-_UT_PER_TESLA = 1e6
 _UNKNOWN_TWIST_VARIANCE = 1e6
-_ABSENT = -1.0  # as the first element of a covariance
 _UNIFORM_YAW_VARIANCE = math.pi**2 / 3
 
 
@@ -50,33 +51,17 @@ def sensor_frame(settings: Settings, name: str = "imu_link") -> str:
     return prefix + slash + name
 
 
-def read_imu(message: ImuMessage) -> Imu:
-    if _ABSENT in (
-        message.linear_acceleration_covariance[0],
-        message.angular_velocity_covariance[0],
-    ):
-        raise MaglocError("a covariance of -1 says that the acceleration or the rate is absent")
-    a, w = message.linear_acceleration, message.angular_velocity
-    return Imu(seconds(message.header.stamp), (a.x, a.y, a.z), (w.x, w.y, w.z))
-
-
 def write_imu(imu: Imu, settings: Settings) -> ImuMessage:
     message = ImuMessage(header=to_header(imu.stamp, sensor_frame(settings)))
-    message.orientation_covariance[0] = _ABSENT
+    message.orientation_covariance[0] = ABSENT
     set_numbers(message.linear_acceleration, *imu.acceleration)
     set_numbers(message.angular_velocity, *imu.rate)
     return message
 
 
-def read_mag(message: MagneticField) -> Mag:
-    b = message.magnetic_field
-    field_ut = (b.x * _UT_PER_TESLA, b.y * _UT_PER_TESLA, b.z * _UT_PER_TESLA)
-    return Mag(seconds(message.header.stamp), field_ut)
-
-
 def write_mag(mag: Mag, settings: Settings) -> MagneticField:
     message = MagneticField(header=to_header(mag.stamp, sensor_frame(settings)))
-    set_numbers(message.magnetic_field, *(value / _UT_PER_TESLA for value in mag.field_ut))
+    set_numbers(message.magnetic_field, *(value / UT_PER_TESLA for value in mag.field_ut))
     return message
 
 
@@ -92,7 +77,7 @@ def write_wheels(odometry: Odometry, settings: Settings) -> OdometryMessage:
         header=to_header(odometry.stamp, settings.odom_frame_id),
         child_frame_id=settings.base_frame_id,
     )
-    _write_planar(message.pose, odometry)
+    set_planar(message.pose.pose, odometry.x, odometry.y, odometry.yaw)
     return message
 
 
@@ -110,7 +95,7 @@ def write_step(step: Odometry, settings: Settings) -> OdometryMessage:
     rotation = turn(step.yaw)
     in_body = np.diag([step.along_variance, step.across_variance, UNESTIMATED_VARIANCE])
     message.pose.covariance = full_covariance(rotation @ in_body @ rotation.T)
-    message.twist.covariance[0] = _ABSENT
+    message.twist.covariance[0] = ABSENT
     return message
 
 
@@ -124,7 +109,7 @@ def write_heading(heading: Heading, settings: Settings) -> ImuMessage:
     set_yaw(message.orientation, heading.yaw)
     variances = (UNESTIMATED_VARIANCE, UNESTIMATED_VARIANCE, heading.variance)
     message.orientation_covariance[::4] = variances
-    message.angular_velocity_covariance[0] = message.linear_acceleration_covariance[0] = _ABSENT
+    message.angular_velocity_covariance[0] = message.linear_acceleration_covariance[0] = ABSENT
     return message
 
 
@@ -135,7 +120,7 @@ def read_fix(message: PoseWithCovarianceStamped) -> Fix:
 
 def write_pose(pose: Fix | Pose, settings: Settings) -> PoseWithCovarianceStamped:
     message = PoseWithCovarianceStamped(header=to_header(pose.stamp, settings.global_frame_id))
-    _write_planar(message.pose, pose)
+    set_planar(message.pose.pose, pose.x, pose.y, pose.yaw)
     message.pose.covariance = full_covariance(pose.covariance)
     return message
 
@@ -148,7 +133,7 @@ def write_map_odometry(pose: Pose, settings: Settings, base_frame: str) -> Odome
 
 
 def read_outside_fix(message: PoseWithCovarianceStamped, frame: str) -> OutsideFix:
-    _require_frame(message, frame)
+    require_frame(message.header, frame)
     stamp, x, y, _, covariance = read_fix(message)
     return OutsideFix(stamp, x, y, covariance[:2, :2])
 
@@ -158,13 +143,22 @@ def write_outside_fix(fix: OutsideFix, settings: Settings) -> PoseWithCovariance
 
 
 def read_start(message: PoseWithCovarianceStamped, settings: Settings) -> Start:
-    _require_frame(message, settings.global_frame_id)
+    require_frame(message.header, settings.global_frame_id)
     _, x, y, yaw, covariance = read_fix(message)
     rotated = _has_rotation(message.pose)
     if not np.isfinite([x, y, yaw if rotated else 0.0, *covariance.diagonal()]).all():
         raise MaglocError("it holds NaN or infinity")
     has_yaw = rotated and covariance[2, 2] < _UNIFORM_YAW_VARIANCE
     return _with_spread(Start(x, y, yaw if has_yaw else None), covariance)
+
+
+def write_start(start: Start, stamp: float, frame: str) -> PoseWithCovarianceStamped:
+    """The place alone: a zero quaternion leaves the yaw open."""
+    message = PoseWithCovarianceStamped(header=to_header(stamp, frame))
+    set_numbers(message.pose.pose.position, start.x, start.y)
+    message.pose.pose.orientation.w = 0.0
+    message.pose.covariance[[0, 7]] = (start.position_sigma or 0.0) ** 2
+    return message
 
 
 def read_status(message: DiagnosticArray) -> Status:
@@ -200,8 +194,8 @@ def level_of(state: State) -> bytes:
     return levels[state]
 
 
-def _require_frame(message: PoseWithCovarianceStamped, wanted: str) -> None:
-    if (frame := frame_name(message.header.frame_id)) != wanted:
+def require_frame(header: Header, wanted: str) -> None:
+    if (frame := frame_name(header.frame_id)) != wanted:
         raise MaglocError(f"its frame is {frame!r}, not {wanted!r}")
 
 
@@ -220,8 +214,3 @@ def _with_spread(start: Start, covariance: Array) -> Start:
 
 def _read_planar(field: PoseWithCovariance) -> tuple[float, float, float]:
     return field.pose.position.x, field.pose.position.y, yaw_of(field.pose.orientation)
-
-
-def _write_planar(field: PoseWithCovariance, pose: Odometry | Fix | Pose) -> None:
-    set_numbers(field.pose.position, pose.x, pose.y)
-    set_yaw(field.pose.orientation, pose.yaw)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import Any
 
+from nav_msgs.msg import Odometry
 from rclpy.node import Node
 
 from magloc_ros.frames import FrameTree, frame_name
 from magloc_ros.nodes.topics import latched, with_frames
-from magloc_ros.samples import Imu, Mag, Mounts, Odometry
+from magloc_ros.samples import Imu, Mag, Mounts
 from magloc_ros.settings import Settings
 
 
@@ -36,15 +36,14 @@ class Mounting:
 
         self._node.create_subscription(TFMessage, "/tf_static", on_static, latched(100))
 
-    def note(self, kind: type, message: Any) -> None:
-        """Learn frames from a message of a sensor or of the wheels."""
-        frame = frame_name(message.header.frame_id)
-        if kind is Odometry:
-            self.odom = self._settings.odom_frame_id or frame or self.odom
-            if (base := frame_name(message.child_frame_id)) not in ("", self.base):
-                self.base = base
-                self._look_up()
-        elif self._sensors.get(kind) != frame:
+    def note_wheels(self, message: Odometry) -> None:
+        self.odom = self._settings.odom_frame_id or frame_name(message.header.frame_id) or self.odom
+        if (base := frame_name(message.child_frame_id)) not in ("", self.base):
+            self.base = base
+            self._look_up()
+
+    def note_sensor(self, kind: type, frame_id: str) -> None:
+        if self._sensors.get(kind) != (frame := frame_name(frame_id)):
             self._sensors[kind] = frame
             self._look_up()
 

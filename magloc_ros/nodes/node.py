@@ -16,14 +16,17 @@ from magloc_ros.errors import MaglocError
 from magloc_ros.localizer import Localizer
 from magloc_ros.nodes.diagnostics import Diagnostics
 from magloc_ros.nodes.geometry import seconds
+from magloc_ros.nodes.handover import Handover
 from magloc_ros.nodes.messages import write_map_odometry
 from magloc_ros.nodes.mounting import Mounting
 from magloc_ros.nodes.pacing import Echo
 from magloc_ros.nodes.parameters import declare_settings, declare_site
-from magloc_ros.nodes.starts import Handover, Starts
+from magloc_ros.nodes.rehearsal import rehearse
+from magloc_ros.nodes.starts import Starts
 from magloc_ros.nodes.topics import Topic, topics
 from magloc_ros.nodes.trail import Trail
 from magloc_ros.nodes.views import Views
+from magloc_ros.nodes.wire import read_frame
 from magloc_ros.samples import Imu, Mag, Odometry, OutsideFix, Pose, Start, State, Status
 from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
@@ -41,6 +44,8 @@ class LocalizerNode:
         if site_path is None and {"locator", "fusion"} & set(stages):
             raise MaglocError("the site parameter is missing: add --ros-args -p site:=FOLDER")
         site = load_site(site_path) if site_path else None
+        if site and "locator" in stages:
+            rehearse(site, settings)
         self._localizer = localizer = Localizer(site, settings, stages, self._on_fault)
         self._topics = topics(localizer.wheeled, settings.global_frame_id)
         self._mounting = Mounting(node, settings, localizer.mount)
@@ -125,8 +130,10 @@ class LocalizerNode:
             return self._on_fault(kind, f"dropping messages: {error}")
         if topic.sensor:
             sample = self._stamped(sample)
-            if kind is not OutsideFix:
-                self._mounting.note(kind, message)
+            if topic.raw:
+                self._mounting.note_sensor(kind, read_frame(message))
+            elif kind is Odometry:
+                self._mounting.note_wheels(message)
         elif self._handover and kind is Status:
             self._handover.vouched = sample.state is State.TRACKING
         self._update(sample)
@@ -149,11 +156,12 @@ class LocalizerNode:
         except MaglocError as error:
             return self._on_fault(type(sample), str(error))
         for estimate in estimates:
-            if type(estimate) is self._reported:
+            kind = type(estimate)
+            if kind is not Pose or estimate.state is State.TRACKING:
+                self._publishers[kind](estimate)
+                self._diagnostics.sent[self._topics[kind].name] += 1
+            if kind is self._reported:
                 self._diagnostics.note(estimate)
-            if isinstance(estimate, Pose):
+            if kind is Pose:
                 for read in self._pose_readers:
                     read(estimate)
-                if estimate.state is not State.TRACKING:
-                    continue
-            self._publishers[type(estimate)](estimate)

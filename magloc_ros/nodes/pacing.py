@@ -55,16 +55,32 @@ class Echo:
             self._tick = UInt32MultiArray()
 
 
-class Pacer:
-    def __init__(self, ros: Runtime) -> None:
-        self._ros = ros
-        self._tick = UInt32MultiArray()
-        self._echoes = 0
-        self._publisher = ros.node.create_publisher(UInt32MultiArray, TICK, QUEUE_DEPTH)
-        ros.node.create_subscription(UInt32MultiArray, ECHO, self._count, QUEUE_DEPTH)
+class Ticks:
+    """The sender's side. `prefix` is a namespace below the node's, with its slash."""
+
+    def __init__(self, node: Node, prefix: str = "") -> None:
+        self._tick, self._echoes = UInt32MultiArray(), 0
+        self._publisher = node.create_publisher(UInt32MultiArray, prefix + TICK, QUEUE_DEPTH)
+        node.create_subscription(UInt32MultiArray, prefix + ECHO, self._count, QUEUE_DEPTH)
 
     def nodes(self) -> int:
         return int(self._publisher.get_subscription_count())
+
+    def send(self, peers: int = 0) -> None:
+        self._tick, self._echoes = UInt32MultiArray(data=[randbits(32), peers]), 0
+        self._publisher.publish(self._tick)
+
+    def answered(self) -> bool:
+        return not self._tick.data or self._echoes >= self.nodes()
+
+    def _count(self, echo: UInt32MultiArray) -> None:
+        self._echoes += echo.data == self._tick.data
+
+
+class Pacer(Ticks):
+    def __init__(self, ros: Runtime) -> None:
+        super().__init__(ros.node)
+        self._ros = ros
 
     def wait_for_nodes(self, *, acquainted: bool = False) -> None:
         """Return when every node has dealt with what was published before.
@@ -72,11 +88,6 @@ class Pacer:
         With `acquainted`, each must also have discovered the others, which can take seconds.
         """
         while True:
-            self._tick = UInt32MultiArray(data=[randbits(32), self.nodes() if acquainted else 0])
-            self._echoes = 0
-            self._publisher.publish(self._tick)
-            if self._ros.spin(lambda: self._echoes >= self.nodes(), _REPEAT_S):
+            self.send(self.nodes() if acquainted else 0)
+            if self._ros.spin(self.answered, _REPEAT_S):
                 return
-
-    def _count(self, echo: UInt32MultiArray) -> None:
-        self._echoes += echo.data == self._tick.data

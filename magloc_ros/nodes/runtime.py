@@ -13,6 +13,7 @@ from rclpy.executors import Executor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.nodes.process import StopRequest
@@ -49,6 +50,11 @@ class Runtime:
             # An executor that waits with no time-out never lets Python handle a signal.
             self.executor.spin_once(timeout_sec=min(left_s, _POLL_S))
         raise _Stopped
+
+    def serve(self) -> None:
+        """Run callbacks until a stop request, without `spin`'s cost for each."""
+        while not (self.stop and self.stop.made):
+            self.executor.spin_until_future_complete(Future(), _POLL_S)
 
 
 @contextmanager

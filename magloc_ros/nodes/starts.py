@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 
 from geometry_msgs.msg import PoseWithCovarianceStamped as PoseMessage
@@ -11,39 +10,15 @@ from rclpy.node import Node
 from std_srvs.srv import Empty
 
 from magloc_ros.errors import MaglocError
-from magloc_ros.nodes.messages import read_start, write_pose
+from magloc_ros.nodes.handover import HANDOVER, read_handover
+from magloc_ros.nodes.messages import read_start
 from magloc_ros.nodes.topics import best_effort, latched
-from magloc_ros.samples import Pose, Search, Start, State
+from magloc_ros.samples import Search, Start
 from magloc_ros.settings import Settings
 from magloc_ros.site.site import Site
 
 OFF_MAP_M = 5.0  # from any surveyed ground, beyond three of the start's own sigmas
 HANDOVER_WAIT_S = 5.0  # then there is no fusion node to ask
-HANDOVER_PERIOD_S = 0.15
-VAGUEST_HANDOVER_M = 3.0
-_HANDOVER = "magloc/_handover"
-
-
-class Handover:
-    """Fusion's word to a locator that starts later.
-
-    It has no frame if nothing was ever tracked, and is vague if the last locator was unsure.
-    """
-
-    def __init__(self, node: Node, settings: Settings) -> None:
-        self._settings, self._stamp = settings, math.nan
-        self._publisher = node.create_publisher(PoseMessage, _HANDOVER, latched())
-        self._publisher.publish(PoseMessage())
-        self.vouched = False  # by the last status; a pose is also lost if the locator is silent
-
-    def add(self, pose: Pose) -> None:
-        if pose.state is not State.TRACKING and math.isnan(self._stamp):
-            return
-        if not 0 <= pose.stamp - self._stamp < HANDOVER_PERIOD_S:
-            self._stamp = pose.stamp
-            message = write_pose(pose, self._settings)
-            message.pose.covariance[0] += 0.0 if self.vouched else VAGUEST_HANDOVER_M**2
-            self._publisher.publish(message)
 
 
 class Starts:
@@ -75,7 +50,7 @@ class Starts:
         """A locator that was restarted is no longer at the initial pose."""
         node, steady = self._node, Clock(clock_type=ClockType.STEADY_TIME)
         self._handed_over = False
-        node.create_subscription(PoseMessage, _HANDOVER, self._on_handover, latched())
+        node.create_subscription(PoseMessage, HANDOVER, self._on_handover, latched())
         self._timer = node.create_timer(HANDOVER_WAIT_S, self._on_no_handover, clock=steady)
 
     def _on_no_handover(self) -> None:
@@ -90,14 +65,11 @@ class Starts:
         if not message.header.frame_id:
             return self.begin()
         try:
-            start = read_start(message, self._settings)
+            start = read_handover(message, self._settings)
         except MaglocError as error:
-            return self._fault(_HANDOVER, str(error))
-        sigma_m = start.position_sigma or 0.0
-        if sigma_m < VAGUEST_HANDOVER_M:
-            # The device has moved on a little since.
-            wider = math.hypot(sigma_m, 0.3), math.hypot(start.yaw_sigma, 0.2)
-            self._tell(Start(start.x, start.y, start.yaw, *wider))
+            return self._fault(HANDOVER, str(error))
+        if start:
+            self._tell(start)
 
     def _on_initial_pose(self, message: PoseMessage) -> None:
         try:
@@ -120,6 +92,5 @@ class Starts:
         self._node.get_logger().info(f"starting at x {start.x:.2f}, y {start.y:.2f}")
 
     def _off_the_map(self, start: Start) -> bool:
-        nodes, _ = self._site.field.surveyed()
-        nearest_m = float(abs(nodes - complex(start.x, start.y)).min())
+        nearest_m = self._site.field.distance_to_survey(complex(start.x, start.y))
         return nearest_m > OFF_MAP_M + 3 * (start.position_sigma or 0.0)

@@ -16,6 +16,7 @@ from sensor_msgs.msg import Imu as ImuMessage
 from sensor_msgs.msg import MagneticField
 
 from magloc_ros.nodes import messages as m
+from magloc_ros.nodes import wire
 from magloc_ros.samples import Fix, Heading, Imu, Mag, Odometry, OutsideFix, Pose, Status
 from magloc_ros.settings import Settings
 
@@ -47,6 +48,7 @@ class Topic(NamedTuple):
     read: Callable[[Any], Any]
     write: Callable[[Any, Settings], Any]
     sensor: bool = False
+    raw: bool = False  # `read` takes the serialized message
     latched: bool = False
     steady: bool = True  # flows even while the device stands still, so silence is a fault
 
@@ -61,7 +63,7 @@ class Topic(NamedTuple):
         qos = latched(QUEUE_DEPTH) if self.latched else QUEUE_DEPTH
         if self.sensor and not settings.reliable_sensors:
             qos = best_effort()
-        node.create_subscription(self.message, self.name, callback, qos)
+        node.create_subscription(self.message, self.name, callback, qos, raw=self.raw)
 
 
 def topics(wheeled: bool, global_frame: str = "map") -> dict[type, Topic]:
@@ -70,8 +72,8 @@ def topics(wheeled: bool, global_frame: str = "map") -> dict[type, Topic]:
     steps = event("magloc/step", OdometryMessage, m.read_step, m.write_step)
     read_outside = partial(m.read_outside_fix, frame=global_frame)
     return {
-        Imu: sensor("imu/data", ImuMessage, m.read_imu, m.write_imu),
-        Mag: sensor("imu/mag", MagneticField, m.read_mag, m.write_mag),
+        Imu: sensor("imu/data", ImuMessage, wire.read_imu, m.write_imu, raw=True),
+        Mag: sensor("imu/mag", MagneticField, wire.read_mag, m.write_mag, raw=True),
         Odometry: wheels if wheeled else steps,
         OutsideFix: sensor(
             "magloc/outside_fix", PoseMessage, read_outside, m.write_outside_fix, steady=False

@@ -9,7 +9,7 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 from rclpy.node import Node
 
-from magloc_ros.nodes.geometry import set_numbers, set_yaw, to_header
+from magloc_ros.nodes.geometry import set_planar, to_header
 from magloc_ros.samples import Pose, State
 
 SPACING_M = 0.25
@@ -33,8 +33,7 @@ class Trail:
             return
         self._last = pose
         message = PoseStamped(header=to_header(pose.stamp, self._frame))
-        set_numbers(message.pose.position, pose.x, pose.y)
-        set_yaw(message.pose.orientation, pose.yaw)
+        set_planar(message.pose, pose.x, pose.y, pose.yaw)
         self._poses.append(message)
 
     def publish(self) -> None:

@@ -12,7 +12,7 @@ from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 
 from magloc_ros.locators.locator import Insight
-from magloc_ros.nodes.geometry import set_numbers, set_yaw, to_header
+from magloc_ros.nodes.geometry import set_numbers, set_planar, to_header
 from magloc_ros.nodes.topics import latched
 from magloc_ros.samples import Pose, Status
 from magloc_ros.site.field_map import BX, BZ
@@ -41,8 +41,7 @@ class Views:
             cloud = PoseArray(header=to_header(0.0, self._frame))
             for x, y, yaw in [] if rows is None else rows.tolist():
                 cloud.poses.append(pose := PoseField())
-                set_numbers(pose.position, x, y)
-                set_yaw(pose.orientation, yaw)
+                set_planar(pose, x, y, yaw)
             self._particles.publish(cloud)
 
     def details(self) -> dict[str, object]:

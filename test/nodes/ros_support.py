@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from magloc_ros.config import save_settings
+from magloc_ros.nodes.children import isolate
 from magloc_ros.nodes.process import has_ros
 from magloc_ros.recordings.bag_writer import write_bag
 from magloc_ros.settings import Settings
@@ -90,16 +91,14 @@ def assert_same_track(poses, track):
 
 
 def keep_ros_private(log_folder):
-    from magloc_ros.nodes.replay import isolate
-
     isolate()
     os.environ["ROS_LOG_DIR"] = str(log_folder)
 
 
-def listen(ros, message_type, topic, qos=400):
+def listen(ros, message_type, topic, qos=400, raw=False):
     """A list that fills with the topic's messages while `ros` spins."""
     heard = []
-    ros.node.create_subscription(message_type, topic, heard.append, qos)
+    ros.node.create_subscription(message_type, topic, heard.append, qos, raw=raw)
     return heard
 
 

@@ -7,11 +7,13 @@ pytest.importorskip("rclpy", reason="needs ROS 2 or the `ros` extra")
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rclpy.serialization import deserialize_message, serialize_message
+from rosbags.typesys import Stores, get_typestore
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.nodes.geometry import to_time
 from magloc_ros.nodes.messages import read_start, read_status
 from magloc_ros.nodes.topics import topics
+from magloc_ros.nodes.wire import read_frame, read_imu
 from magloc_ros.samples import Fix, Heading, Imu, Mag, Odometry, Start, State, Status
 from magloc_ros.settings import Settings
 
@@ -36,10 +38,44 @@ def on_the_wire(sample, wheeled=False):
     ],
 )
 def test_a_sample_survives_the_wire(sample):
-    back = topics(wheeled=False)[type(sample)].read(on_the_wire(sample))
+    topic, message = topics(wheeled=False)[type(sample)], on_the_wire(sample)
+    back = topic.read(serialize_message(message) if topic.raw else message)
     assert type(back) is type(sample)
     for sent, received in zip(sample, back, strict=True):
         np.testing.assert_allclose(received, sent, rtol=0, atol=1e-12)
+
+
+SENSORS = [Imu(-2.75, (0.5, 1.0, 9.8), (0.1, 0.2, -0.3)), Mag(STAMP, (32.0, -8.0, -64.0))]
+
+
+@pytest.mark.parametrize("sample", SENSORS)
+@pytest.mark.parametrize("frame", [*("x" * length for length in range(9)), "röbot/imu"])
+def test_a_sensor_is_read_whatever_its_padding_and_byte_order(sample, frame):
+    topic, message = topics(wheeled=False)[type(sample)], on_the_wire(sample)
+    message.header.frame_id = frame
+    little, name = serialize_message(message), f"sensor_msgs/msg/{topic.message.__name__}"
+    store = get_typestore(Stores.ROS2_JAZZY)
+    big = bytes(store.serialize_cdr(store.deserialize_cdr(little, name), name, little_endian=False))
+    for data in (little, big):
+        assert deserialize_message(data, topic.message) == message
+        assert (topic.read(data), read_frame(data)) == (sample, frame)
+
+
+@pytest.mark.parametrize("sample", SENSORS)
+def test_a_sensors_broken_bytes_are_refused(sample):
+    data = serialize_message(on_the_wire(sample))
+    too_long_a_frame = data[:12] + b"\xff" * 4 + data[16:]
+    for broken in (b"", data[:10], data[:40], b"\0\7" + data[2:], too_long_a_frame):
+        with pytest.raises(MaglocError, match="CDR"):
+            topics(wheeled=False)[type(sample)].read(broken)
+
+
+@pytest.mark.parametrize("part", ["angular_velocity", "linear_acceleration"])
+def test_an_imu_that_lacks_a_part_is_refused(part):
+    message = on_the_wire(SENSORS[0])
+    getattr(message, f"{part}_covariance")[0] = -1.0
+    with pytest.raises(MaglocError, match="absent"):
+        read_imu(serialize_message(message))
 
 
 @pytest.mark.parametrize("state", State)

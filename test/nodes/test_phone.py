@@ -18,8 +18,9 @@ from ros_support import MAGLOC, NODE, ROOT, finish, listen, offline_track, wait,
 from sensor_msgs.msg import Imu, MagneticField
 
 from magloc_ros.localizer import STAGES
-from magloc_ros.nodes.messages import read_fix, read_imu, read_mag, read_start
+from magloc_ros.nodes.messages import read_fix, read_start
 from magloc_ros.nodes.pacing import Pacer
+from magloc_ros.nodes.wire import read_imu, read_mag
 from magloc_ros.recordings.geographic import in_metres
 from magloc_ros.recordings.plain import write_plain
 from magloc_ros.recordings.reader import read_recording
@@ -71,7 +72,7 @@ def mean_error(track, marks):
 
 @pytest.mark.parametrize("form", ["android", "ios", "sensorserver"])
 def test_a_real_walk_in_the_museum(museum, ros, start, phone, tmp_path, form):
-    recording, heard = museum.recording, listen(ros, MagneticField, "imu/mag")
+    recording, heard = museum.recording, listen(ros, MagneticField, "imu/mag", raw=True)
     poses, pacer = listen(ros, PoseWithCovarianceStamped, "magloc/pose"), Pacer(ros)
     options = ["--params-file", museum.config, "-p", "reliable_sensors:=true"]
     # Four processes for one form; the others share one, which is quicker.
@@ -131,7 +132,9 @@ def test_the_launch_files_command_line_starts_the_bridge(ros, start, tmp_path):
 
 
 def test_topics_clicks_and_diagnostics(ros, start, tmp_path):
-    first, second = (listen(ros, Imu, topic) for topic in ("imu/data", "phone_2/imu/data"))
+    first, second = (
+        listen(ros, Imu, topic, raw=True) for topic in ("imu/data", "phone_2/imu/data")
+    )
     reports = listen(ros, DiagnosticArray, "/diagnostics")
     starts = listen(ros, PoseWithCovarianceStamped, "initialpose")
     clicks = ros.node.create_publisher(PointStamped, "clicked_point", 10)
