@@ -1,0 +1,38 @@
+"""The nodes and the bridge over DDS, on simulated walks, kept to this computer.
+
+python -m benchmark.live [PART...]
+"""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from magloc_ros.nodes.children import isolate
+
+
+def _run(module: str, part: str, scratch: Path) -> None:
+    """ROS is imported only by a part that runs."""
+    isolate()
+    getattr(import_module(f"benchmark.{module}"), part)(scratch)
+
+
+PARTS: dict[str, Callable[[Path], None]] = {
+    part: partial(_run, module, part)
+    for module, parts in (
+        ("live_tracking", ("latency", "devices")),
+        ("live_bridge", ("bridge",)),
+        ("live_hosts", ("hosts",)),
+        ("live_replay", ("soak",)),
+    )
+    for part in parts
+}
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or PARTS:
+            PARTS[name](Path(folder))
