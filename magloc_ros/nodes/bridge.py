@@ -16,8 +16,8 @@ from magloc_ros.bridge.bridge import Bridge
 from magloc_ros.bridge.inputs import number
 from magloc_ros.errors import MaglocError
 from magloc_ros.nodes.bridge_feed import Feed
-from magloc_ros.nodes.geometry import set_numbers
-from magloc_ros.nodes.messages import write_diagnostic
+from magloc_ros.nodes.geometry import seconds
+from magloc_ros.nodes.messages import require_frame, write_diagnostic, write_start
 from magloc_ros.nodes.runtime import Runtime
 from magloc_ros.recordings.points import Point
 from magloc_ros.samples import Start
@@ -50,26 +50,20 @@ class BridgeNode:
         bridge.outlet = self
 
     def publish(self, namespace: str, samples: Samples) -> None:
-        ahead_s = self._node.get_clock().now().nanoseconds / 1e9 - self._bridge.now()
+        ahead_s = self._ros_now() - self._bridge.now()
         if abs(ahead_s - self._ros_ahead_s) > _CLOCK_STEP_S:
             self._ros_ahead_s = ahead_s
-        self._channel(namespace).feed.add(
-            sample._replace(stamp=sample.stamp + self._ros_ahead_s) for sample in samples.in_order()
-        )
+        feed, shift = self._channel(namespace).feed, self._ros_ahead_s
+        feed.add(sample._replace(stamp=sample.stamp + shift) for sample in samples.in_order())
+        feed.send_some()
 
     def restart(self, namespace: str, start: Start | None) -> None:
         channel = self._channel(namespace)
-        if start is None:
-            if channel.search.service_is_ready():
-                channel.search.call_async(Empty.Request())
-            return
-        message = PoseWithCovarianceStamped()
-        message.header.stamp = self._node.get_clock().now().to_msg()
-        message.header.frame_id = self._bridge.settings.global_frame_id
-        set_numbers(message.pose.pose.position, start.x, start.y)
-        message.pose.pose.orientation.w = 0.0  # no yaw
-        message.pose.covariance[[0, 7]] = (start.position_sigma or 0.0) ** 2
-        channel.start.publish(message)
+        if start:
+            frame = self._bridge.settings.global_frame_id
+            channel.start.publish(write_start(start, self._ros_now(), frame))
+        elif channel.search.service_is_ready():
+            channel.search.call_async(Empty.Request())
 
     async def run(self) -> None:
         reported = self._bridge.now()
@@ -80,6 +74,9 @@ class BridgeNode:
                 self._report(reported := now)
             busy = [channel.feed.send_some() for channel in self._channels.values()]
             await asyncio.sleep(_BUSY_S if any(busy) else _IDLE_S)
+
+    def _ros_now(self) -> float:
+        return seconds(self._node.get_clock().now().to_msg())
 
     def _channel(self, namespace: str) -> _Channel:
         if namespace not in self._channels:
@@ -93,12 +90,9 @@ class BridgeNode:
 
     def _on_click(self, namespace: str, click: PointStamped) -> None:
         """Timed as it arrives, since RViz may run on a computer with another clock."""
-        bridge, frame = self._bridge, click.header.frame_id.removeprefix("/")
+        bridge = self._bridge
         try:
-            if frame != bridge.settings.global_frame_id:
-                raise MaglocError(
-                    f"its frame is {frame!r}, not {bridge.settings.global_frame_id!r}"
-                )
+            require_frame(click.header, bridge.settings.global_frame_id)
             place = Point(number(click.point.x, "x"), number(click.point.y, "y"))
             now = bridge.now()
             bridge.phone_named(namespace or "phone").mark(place, now, now)

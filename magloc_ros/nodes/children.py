@@ -62,7 +62,7 @@ def started(commands: Mapping[str, Sequence[str]]) -> Iterator[dict[str, subproc
 
 @contextmanager
 def _child(command: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
-    child = subprocess.Popen(command)
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     try:
         yield child
     finally:
