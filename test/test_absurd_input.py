@@ -10,9 +10,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 from test_recordings_logs import log
 
-from magloc_ros.bridge.plans import Plans
+from magloc_ros.bridge.plans import Plans, read_plan
 from magloc_ros.config import load_settings
 from magloc_ros.errors import MaglocError
 from magloc_ros.frames import FrameTree
@@ -142,3 +143,11 @@ def test_a_damaged_index_of_plans_is_refused(tmp_path, change):
     (tmp_path / "plans.json").write_text(json.dumps({"1": plan | change}))
     with pytest.raises(MaglocError, match=r"plans\.json: is damaged"):
         Plans(tmp_path)
+
+
+def test_a_photograph_whose_exif_is_damaged_is_refused():
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x010F: "maker"})  # turned on its side, and its make
+    Image.new("L", (30, 20)).save(file := io.BytesIO(), "JPEG", exif=exif)
+    with pytest.raises(MaglocError, match="not a PNG, JPEG"):
+        read_plan(file.getvalue().replace(b"\x01\x0f\x00\x02", b"\x01\x3f\x00\x02"), None)

@@ -101,6 +101,12 @@ def test_phyphox_in_each_form(tmp_path, short, form):
     assert_same(read_recording(phyphox(tmp_path / "e", short, **form)), short)
 
 
+def test_phyphox_in_capitals(tmp_path, short):
+    path = phyphox(tmp_path / "e", short) / "Sensor 2.csv"
+    path.write_text(path.read_text("utf-8").upper(), "utf-8")
+    assert_same(read_recording(path.parent), short)
+
+
 def test_phyphox_tables_that_are_no_sensors_are_passed_over(tmp_path, short):
     folder = phyphox(tmp_path / "e", short)
     (folder / "FFT.csv").write_text('"Frequency (Hz)","x (m/s^2)"\n1,2\n')

@@ -79,7 +79,7 @@ def read_plan(picture: bytes, map_yaml: str | None) -> tuple[Plan, bytes]:
     except Image.DecompressionBombError:
         limit = MAX_PICTURE_PIXELS / 1e6
         raise MaglocError(f"the picture is over the limit of {limit:g} megapixels") from None
-    except (OSError, ValueError, SyntaxError) as error:
+    except Exception as error:  # of six decoders and of EXIF, with no common base
         raise MaglocError(
             "that is not a PNG, JPEG, WebP, GIF, BMP or PGM picture; of a PDF, take a screenshot"
         ) from error

@@ -47,11 +47,12 @@ def read_bag(path: Path, topics: Collection[str] = ()) -> Recording:
     except MaglocError:
         raise
     except Exception as error:
+        cause = " ".join(str(error).split())
         for sign, command in _UNFINISHED.items():
-            if sign in str(error):
+            if sign in cause:
                 raise _unfinished(path, f"`{command}`") from error
         # Damage surfaces from SQLite, three decompressors and the parsers, with no common base.
-        raise MaglocError(f"{path}: is not a readable bag: {error}") from error
+        raise MaglocError(f"{path}: is not a readable bag: {cause}") from error
 
 
 def _unfinished(path: Path, remedy: str) -> MaglocError:

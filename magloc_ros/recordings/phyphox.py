@@ -32,7 +32,7 @@ _SWITCHES = {
 def sensor_files(files: Mapping[str, Source]) -> list[Source]:
     tables = (file for name, file in files.items() if name.endswith(".csv") and file.is_file())
     # A spectrum has the same units, and no time.
-    return [file for file in tables if _AXIS.search(text := opening(file)) and "(s)" in text]
+    return [f for f in tables if _AXIS.search(text := opening(f).lower()) and "(s)" in text]
 
 
 def read_export(name: str, files: Mapping[str, Source]) -> Recording:

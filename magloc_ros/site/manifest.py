@@ -48,14 +48,14 @@ def opened(site: Path) -> Iterator[dict[str, Any]]:
 
 
 def number(value: Any) -> float:
-    if not abs(value) < _LARGEST:
-        raise ValueError(f"the manifest holds {value}")
+    if not (isinstance(value, int | float) and abs(value) < _LARGEST):
+        raise ValueError(f"the manifest holds {value!r} for a number")
     return float(value)
 
 
 def size(name: str, value: Any) -> float:
     """The filters divide by these, and the compiled ones would not survive a NaN."""
-    if not _LEAST.get(name, _SIZES[0]) <= value <= _SIZES[1]:
+    if not _LEAST.get(name, _SIZES[0]) <= number(value) <= _SIZES[1]:
         raise ValueError(f"its {name} cannot be {value}")
     return float(value)
 
