@@ -211,7 +211,9 @@ def test_what_is_too_large_or_malformed_is_refused(app, recording):
         assert app.call(path, b"", {"Content-Length": str(limit + 1)})[0] == 413
     assert app.call("mark", iter([b" " * limits.MAX_COMMAND_BYTES, b"{}"]))[0] == 413
     mark = {"phone": "phone", "floor": "1", "x": 1, "y": 2, "moment": app.now}
+    note = {"name": "annotation", "time": nanoseconds(2), "values": {"text": "1,2"}}
     for path, body, cause in [
+        ("push", {"payload": [note] * (limits.MAX_ANNOTATIONS + 1)}, "at most 50 annotations"),
         ("plan?floor=1", png((8000, 8000)), "megapixels"),
         ("plan?floor=1", b"<svg/>", "not a PNG"),
         ("plan?floor=1&yaml=image:+a.pgm", png(), "needs a resolution"),

@@ -1,6 +1,7 @@
 """What the bridge accepts from the network."""
 
 MAX_PUSH_BYTES = 4_000_000
+MAX_ANNOTATIONS = 50  # in a push; each one rewrites a file
 MAX_COMMAND_BYTES = 10_000
 MAX_PICTURE_BYTES = 20_000_000
 MAX_PICTURE_PIXELS = 50_000_000

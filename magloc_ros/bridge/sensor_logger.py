@@ -7,6 +7,7 @@ from typing import Any
 
 from magloc_ros.bridge.batch import Batch, tables_of
 from magloc_ros.bridge.inputs import JSON_FAULTS
+from magloc_ros.bridge.limits import MAX_ANNOTATIONS
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.sensor_logger_signals import SENSORS
 
@@ -24,6 +25,8 @@ def read_push(body: Any) -> Batch:
                 readings[name].append((entry["time"] / 1e9, values["x"], values["y"], values["z"]))
             elif name == "annotation":
                 notes.append((entry["time"] / 1e9, str(entry["values"]["text"])[:_LONGEST_TEXT]))
+        if len(notes) > MAX_ANNOTATIONS:
+            raise MaglocError(f"a push may hold at most {MAX_ANNOTATIONS} annotations")
         # The app's test of the address need not have all that a recording's batch has.
         device, session = (str(body.get(k))[:_LONGEST_TEXT] for k in ("deviceId", "sessionId"))
         number = int(body["messageId"] if readings else body.get("messageId", 0))
