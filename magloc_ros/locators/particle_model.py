@@ -8,7 +8,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from magloc_ros.locators.particle_step import BIAS, ERROR, OFFSET, SCALE, SLIP, STATES, YAW, Model
+from magloc_ros.locators.kalman_bank import BIAS, ERROR, OFFSET, SCALE, SLIP, STATES, YAW
+from magloc_ros.locators.particle_step import Model
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Array
 from magloc_ros.site.character import BIAS_WALK, SCALE_WALK
@@ -27,12 +28,12 @@ WAY_POWER = 0.15  # of the odds of its direction, which a run of steps shares
 
 
 def first_sigmas(site: Site, far_off: NDArray[np.bool_], drifting: NDArray[np.bool_]) -> Array:
-    sigmas = np.ones((len(far_off), STATES))
-    sigmas[:, YAW] = YAW_SIGMA
-    sigmas[:, BIAS] = np.where(drifting, DRIFTING_BIAS_SIGMA, BIAS_SIGMA)
-    sigmas[:, SCALE] = site.gait.scale * site.gait.scale_prior
-    sigmas[:, SLIP] = SLIP_SIGMA
-    sigmas[:, OFFSET:ERROR] = np.where(far_off, FAR_OFFSET_UT, site.offset_sigma_ut)[:, None]
+    sigmas = np.ones((STATES, len(far_off)))
+    sigmas[YAW] = YAW_SIGMA
+    sigmas[BIAS] = np.where(drifting, DRIFTING_BIAS_SIGMA, BIAS_SIGMA)
+    sigmas[SCALE] = site.gait.scale * site.gait.scale_prior
+    sigmas[SLIP] = SLIP_SIGMA
+    sigmas[OFFSET:ERROR] = np.where(far_off, FAR_OFFSET_UT, site.offset_sigma_ut)
     return sigmas
 
 
@@ -46,9 +47,8 @@ class Modeller:
 
     def model(self, stretch: Stretch) -> Model:
         gait, texture, swept = self._site.gait, self._site.texture, stretch.swept_m
-        decay, gain = np.ones(STATES), np.zeros(STATES)
+        decay, gain = np.ones(ERROR), np.zeros(ERROR)
         decay[SLIP] = math.exp(-swept / SLIP_M)
-        gain[YAW] = stretch.turn_variance
         gain[BIAS] = BIAS_WALK * stretch.duration
         gain[SCALE] = SCALE_WALK * abs(stretch.move)
         gain[SLIP] = SLIP_SIGMA**2 * (1 - decay[SLIP] ** 2)
@@ -62,6 +62,7 @@ class Modeller:
             along_variance=stretch.along_variance * gait.along_factor**2,
             across_variance=stretch.across_variance * gait.across_factor**2,
             turn=stretch.turn,
+            turn_variance=stretch.turn_variance,
             duration=stretch.duration,
             rest_bias=stretch.yaw_bias,
             rest_bias_variance=min(stretch.yaw_bias_variance, 1.0),

@@ -11,21 +11,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from magloc_ros.compiled import compiled, inlined
+from magloc_ros.compiled import compiled, inner
+from magloc_ros.locators import kalman_bank as bank
+from magloc_ros.locators.kalman_bank import BIAS, ERROR, OFFSET, PAIR, SCALE, SLIP, STATES, YAW
 from magloc_ros.samples import Array
 from magloc_ros.site.field_map import (
     BX,
+    BY,
+    BZ,
     DIRECTIONS,
     LEVEL_VARIANCE,
     SURVEYED,
     TILE,
-    UP_VARIANCE,
     WAYS,
 )
 
-# A particle's Kalman state. OFFSET is the magnetometer's, in the device's axes; ERROR is the
-# map's, in the site's axes and in units of the map's own sigma. Both have three components.
-YAW, BIAS, SCALE, SLIP, OFFSET, ERROR, STATES = 0, 1, 2, 3, 4, 7, 10
+_MOVE_STATES = np.array([YAW, SCALE, SLIP])
+_LEVEL_STATES = np.array([YAW, OFFSET, OFFSET + 1, OFFSET + 2, ERROR, ERROR + 1])
+_UP_STATES = np.array([OFFSET, OFFSET + 1, OFFSET + 2, ERROR + 2])
 
 
 class Model(NamedTuple):
@@ -35,10 +38,11 @@ class Model(NamedTuple):
     along_variance: float
     across_variance: float
     turn: float
+    turn_variance: float
     duration: float
     rest_bias: float
     rest_bias_variance: float
-    decay: Array  # of each state, and the variance that it gains
+    decay: Array  # of each state before ERROR, and the variance that it gains
     gain: Array
     lever: complex  # from the end of the move to where the field was measured
     field_ut: Array
@@ -54,37 +58,7 @@ class Model(NamedTuple):
     way_power: float
 
 
-@inlined
-def _project(covariance: Array, slope: Array, cross: Array) -> float:
-    """Fill `cross` with P h, and return h' P h."""
-    total = 0.0
-    for i in range(STATES):
-        value = 0.0
-        for j in range(STATES):
-            value += covariance[i, j] * slope[j]
-        cross[i] = value
-        total += value * slope[i]
-    return total
-
-
-@inlined
-def _condition(change: Array, covariance: Array, cross: Array, miss: float, spread: float) -> None:
-    for i in range(STATES):
-        gain = cross[i] / spread
-        change[i] += gain * miss
-        for j in range(STATES):
-            covariance[i, j] -= gain * cross[j]
-
-
-@inlined
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(STATES):
-        total += a[i] * b[i]
-    return total
-
-
-@inlined
+@inner
 def _look_up(index: Any, tiles: Any, floor: int, cells: complex, way: float, out: Array) -> None:
     """The channels before WAYS, and then the one for the direction `way`."""
     x = min(max(cells.real, 0.0), index.shape[2] * TILE - 1.0)
@@ -106,103 +80,149 @@ def _look_up(index: Any, tiles: Any, floor: int, cells: complex, way: float, out
 
 @compiled
 def advance(
-    position: Any, floor: Any, means: Array, covariances: Array, noise: Array, model: Model,
+    position: Any, floor: Any, mean: Array, covariance: Array, noise: Array, model: Model,
     measured: bool, index: Any, tiles: Any, corner: complex, cell_m: float,
 ) -> tuple[Array, Array]:  # fmt: skip
     """Move and update each particle in place. Gives its place's prior and its log likelihood."""
-    prior, likelihood = np.ones(len(position)), np.zeros(len(position))
-    slope, cross, change = np.zeros(STATES), np.zeros(STATES), np.zeros(STATES)
-    decay, gain = model.decay.copy(), model.gain.copy()
-    here, sigma = np.zeros(WAYS + 1), np.zeros(2)
+    count = len(position)
+    _turn(mean, covariance, model)
+    _move(position, mean, covariance, noise, model)
+    prior, here = np.empty(count), np.empty(WAYS + 1)
+    facing, mapped = np.empty((2, count)), np.empty((SURVEYED, count))
     course = math.atan2(model.move.imag, model.move.real)
-    for n in range(len(position)):
-        mean, covariance = means[n], covariances[n]
-
-        mean[YAW] += model.turn - mean[BIAS] * model.duration
-        for i in range(STATES):
-            covariance[YAW, i] -= model.duration * covariance[BIAS, i]
-        for i in range(STATES):
-            covariance[i, YAW] -= model.duration * covariance[i, BIAS]
-        covariance[YAW, YAW] += model.gain[YAW]
-        gain[YAW] = 0.0
-        known = covariance[BIAS, BIAS]
-        if model.rest_bias_variance < known:
-            # The rest estimate includes what it said before, so only its news is counted.
-            cross[:] = covariance[BIAS]
-            spread = known * known / (known - model.rest_bias_variance)
-            _condition(mean, covariance, cross, model.rest_bias - mean[BIAS], spread)
-
-        # The move is drawn from its prediction, and then taken as a measurement of the state.
-        change[:] = 0.0
-        slope[:] = 0.0
-        move = mean[SCALE] * model.move
-        sideways, drawn = 1j * move, move
-        for axis in range(2):
-            slope[SCALE] = model.move.imag if axis else model.move.real
-            slope[YAW] = slope[SLIP] = sideways.imag if axis else sideways.real
-            variance = model.across_variance if axis else model.along_variance
-            spread = _project(covariance, slope, cross) + variance * noise[n, 2]
-            miss = math.sqrt(spread) * noise[n, axis]
-            drawn += (miss + _dot(slope, change)) * (1j if axis else 1.0 + 0j)
-            _condition(change, covariance, cross, miss, spread)
-        travel = mean[YAW] + mean[SLIP]
-        position[n] += drawn * complex(math.cos(travel), math.sin(travel))
-        for i in range(STATES):
-            mean[i] += change[i]
-
-        cos, sin = math.cos(mean[YAW]), math.sin(mean[YAW])
-        sensor = position[n] + model.lever * complex(cos, sin)
-        _look_up(
-            index,
-            tiles,
-            floor[n],
-            (sensor - corner) / cell_m,
-            mean[YAW] + mean[SLIP] + course,
-            here,
-        )
-        for axis in range(2):
-            unknown = max(here[UP_VARIANCE if axis else LEVEL_VARIANCE], 0.0)
-            fine, own = min(unknown, model.fine_variance[axis]), model.pass_variance[axis]
-            fresh = own * model.fresh[0] + fine * model.fresh[1] + (unknown - fine) * model.fresh[2]
-            sigma[axis] = math.sqrt(unknown + own)
-            for i in range(ERROR + 2 * axis, ERROR + 2 + axis):
-                gain[i] = fresh / (unknown + own)
-                decay[i] = math.sqrt(1 - gain[i])
-        for i in range(STATES):
-            mean[i] *= decay[i]
-            for j in range(STATES):
-                covariance[i, j] *= decay[i] * decay[j]
-            covariance[i, i] += gain[i]
+    for n in range(count):
+        facing[0, n], facing[1, n] = math.cos(mean[YAW, n]), math.sin(mean[YAW, n])
+        sensor = position[n] + model.lever * complex(facing[0, n], facing[1, n])
+        way = mean[YAW, n] + mean[SLIP, n] + course
+        _look_up(index, tiles, floor[n], (sensor - corner) / cell_m, way, here)
+        for channel in range(SURVEYED):
+            mapped[channel, n] = here[channel]
         prior[n] = model.off_survey_odds + (1 - model.off_survey_odds) * here[SURVEYED]
         prior[n] *= math.exp(model.way_power * here[WAYS])
-        if not measured:
-            continue
+    sigma = _age(mean, covariance, mapped, model)
+    if not measured:
+        return prior, np.zeros(count)
+    return prior, _measure(mean, covariance, mapped, sigma, facing, model)
 
-        bx, by = here[BX] + sigma[0] * mean[ERROR], here[BX + 1] + sigma[0] * mean[ERROR + 1]
-        ahead, left = cos * bx + sin * by, cos * by - sin * bx
-        change[:] = 0.0
-        spreads = surprises = 1.0
-        for axis in range(3):
-            slope[:] = 0.0
-            if axis == 0:
-                expected, slope[YAW] = ahead, left
-                slope[ERROR], slope[ERROR + 1] = cos * sigma[0], sin * sigma[0]
-            elif axis == 1:
-                expected, slope[YAW] = left, -ahead
-                slope[ERROR], slope[ERROR + 1] = -sin * sigma[0], cos * sigma[0]
-            else:
-                expected, slope[ERROR + 2] = here[BX + 2] + sigma[1] * mean[ERROR + 2], sigma[1]
-            for i in range(3):
-                slope[OFFSET + i] = model.from_device[axis, i]
-                expected += model.from_device[axis, i] * mean[OFFSET + i]
-            miss = model.field_ut[axis] - expected - _dot(slope, change)
-            spread = _project(covariance, slope, cross) + model.noise_variance[axis // 2]
-            surprise = 1 + miss * miss / spread / model.tails
-            spreads, surprises = spreads * spread, surprises * surprise
-            doubt = max(1.0, surprise / 3)  # an outlier moves the state less
-            _condition(change, covariance, cross, miss, spread * doubt)
+
+@inner
+def _turn(mean: Array, covariance: Array, model: Model) -> None:
+    """By the gyro, less its bias, of which the latest rest may have told something."""
+    count, dt = mean.shape[1], model.duration
+    own, shared, of_bias = PAIR[YAW, YAW], PAIR[YAW, BIAS], PAIR[BIAS, BIAS]
+    miss, precision, rested = np.empty(count), np.empty(count), False
+    for n in range(count):
+        known = covariance[of_bias, n]
+        mean[YAW, n] += model.turn - mean[BIAS, n] * dt
+        covariance[own, n] += model.turn_variance + dt * (dt * known - 2 * covariance[shared, n])
+        # The rest estimate includes what it said before, so only its news is counted.
+        precision[n] = max(known - model.rest_bias_variance, 0.0) / (known * known)
+        miss[n] = model.rest_bias - mean[BIAS, n]
+        rested |= precision[n] > 0
+    for i in range(STATES):
+        if i != YAW:
+            with_yaw, with_bias = PAIR[YAW, i], PAIR[BIAS, i]
+            for n in range(count):
+                covariance[with_yaw, n] -= dt * covariance[with_bias, n]
+    if rested:
+        cross = np.empty((STATES, count))
         for i in range(STATES):
-            mean[i] += change[i]
-        student = -(math.log(spreads) + (model.tails + 1) * math.log(surprises)) / 2
-        likelihood[n] = model.temper * student
-    return prior, likelihood
+            for n in range(count):
+                cross[i, n] = covariance[PAIR[BIAS, i], n]
+        bank.condition(mean, covariance, cross, miss, precision)
+
+
+@inner
+def _move(position: Any, mean: Array, covariance: Array, noise: Array, model: Model) -> None:
+    """The move is drawn from its prediction, and then taken as a measurement of the state."""
+    count = len(position)
+    slope, cross = np.empty((STATES, count)), np.empty((STATES, count))
+    change, drawn = np.zeros((STATES, count)), np.empty((2, count))
+    spread, miss, precision = np.empty(count), np.empty(count), np.empty(count)
+    for axis in range(2):
+        move = model.move * (-1j if axis else 1 + 0j)  # its real part is along the axis
+        variance = model.across_variance if axis else model.along_variance
+        for n in range(count):
+            slope[SCALE, n] = move.real
+            slope[YAW, n] = slope[SLIP, n] = -mean[SCALE, n] * move.imag
+        bank.project(covariance, _MOVE_STATES, slope, cross, spread)
+        bank.dot(_MOVE_STATES, slope, change, drawn[axis])
+        for n in range(count):
+            total = spread[n] + variance * noise[n, 2]
+            miss[n], precision[n] = math.sqrt(total) * noise[n, axis], 1 / total
+            drawn[axis, n] += mean[SCALE, n] * move.real + miss[n]
+        bank.condition(change, covariance, cross, miss, precision)
+    for n in range(count):
+        travel = mean[YAW, n] + mean[SLIP, n]
+        heading = complex(math.cos(travel), math.sin(travel))
+        position[n] += complex(drawn[0, n], drawn[1, n]) * heading
+    bank.add(mean, change)
+
+
+@inner
+def _age(mean: Array, covariance: Array, mapped: Array, model: Model) -> Array:
+    """The map's error fades along the way. Gives its horizontal and vertical sigma here."""
+    count = mean.shape[1]
+    decay, gain, sigma = np.empty((STATES, count)), np.empty((STATES, count)), np.empty((2, count))
+    for i in range(ERROR):
+        kept, gained = model.decay[i], model.gain[i]
+        for n in range(count):
+            decay[i, n], gain[i, n] = kept, gained
+    of_pass, of_fine, of_broad = model.fresh[0], model.fresh[1], model.fresh[2]
+    for i in range(ERROR, STATES):
+        axis = (i - ERROR) // 2
+        most_fine, own = model.fine_variance[axis], model.pass_variance[axis]
+        for n in range(count):
+            unknown = max(mapped[LEVEL_VARIANCE + axis, n], 0.0)
+            fine = min(unknown, most_fine)
+            fresh = (own * of_pass + fine * of_fine + (unknown - fine) * of_broad) / (unknown + own)
+            gain[i, n], decay[i, n] = fresh, math.sqrt(1 - fresh)
+            sigma[axis, n] = math.sqrt(unknown + own)
+    bank.age(mean, covariance, decay, gain)
+    return sigma
+
+
+@inner
+def _measure(
+    mean: Array, covariance: Array, mapped: Array, sigma: Array, facing: Array, model: Model
+) -> Array:
+    """Take the field, an axis at a time, and give its log likelihood under a Student-t."""
+    count = mean.shape[1]
+    slope, cross = np.empty((STATES, count)), np.empty((STATES, count))
+    change, spreads, surprises = np.zeros((STATES, count)), np.ones(count), np.ones(count)
+    spread, miss, precision = np.empty(count), np.empty(count), np.empty(count)
+    expected = np.empty(count)
+    for axis in range(3):
+        if axis < 2:
+            for n in range(count):
+                cos, sin, level = facing[0, n], facing[1, n], sigma[0, n]
+                x, y = (-sin, cos) if axis else (cos, sin)  # the axis, in the site's frame
+                bx = mapped[BX, n] + level * mean[ERROR, n]
+                by = mapped[BY, n] + level * mean[ERROR + 1, n]
+                expected[n], slope[YAW, n] = x * bx + y * by, x * by - y * bx
+                slope[ERROR, n], slope[ERROR + 1, n] = x * level, y * level
+        else:
+            for n in range(count):
+                expected[n] = mapped[BZ, n] + sigma[1, n] * mean[ERROR + 2, n]
+                slope[ERROR + 2, n] = sigma[1, n]
+        for i in range(3):
+            shows = model.from_device[axis, i]
+            for n in range(count):
+                slope[OFFSET + i, n] = shows
+                expected[n] += shows * mean[OFFSET + i, n]
+        states = _LEVEL_STATES if axis < 2 else _UP_STATES
+        bank.project(covariance, states, slope, cross, spread)
+        bank.dot(states, slope, change, miss)
+        seen, noise = model.field_ut[axis], model.noise_variance[axis // 2]
+        for n in range(count):
+            miss[n], total = seen - expected[n] - miss[n], spread[n] + noise
+            surprise = 1 + miss[n] * miss[n] / total / model.tails
+            spreads[n] *= total
+            surprises[n] *= surprise
+            precision[n] = 1 / (total * max(1.0, surprise / 3))  # an outlier moves the state less
+        bank.condition(change, covariance, cross, miss, precision)
+    bank.add(mean, change)
+    for n in range(count):
+        student = math.log(spreads[n]) + (model.tails + 1) * math.log(surprises[n])
+        spreads[n] = -model.temper * student / 2
+    return spreads

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from magloc_ros.geometry import Points, wrap
+from magloc_ros.locators.kalman_bank import ERROR, OFFSET, PAIR, PAIRS, SCALE, SLIP, STATES, YAW
 from magloc_ros.locators.locator import Insight
 from magloc_ros.locators.particle_model import Modeller, first_sigmas
-from magloc_ros.locators.particle_step import ERROR, OFFSET, SCALE, SLIP, STATES, YAW, advance
+from magloc_ros.locators.particle_step import Model, advance
 from magloc_ros.locators.sampling import SHOWN, WILD_FIX, bell, drawn, slot_of
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Array, Fix, Start
@@ -21,9 +22,10 @@ from magloc_ros.site.site import Site
 FAR_OFF_SHARE, FAR_OFF_ODDS = 0.4, 0.1  # a magnetometer that is badly calibrated
 DRIFTING_SHARE = 0.15  # a gyro that is
 JUMP_SHARE, JUMPS_PER_S = 0.03, 0.002
-JUMPS = (slice(OFFSET, ERROR), 10.0), (slice(YAW, YAW + 1), 0.6)  # µT and rad
+JUMPS = (range(OFFSET, ERROR), 10.0), ([YAW], 0.6)  # µT and rad
 STUMBLE_SHARE, STUMBLE_VARIANCE = 0.1, 4.0  # moves that are this much less certain
 YARDSTICK_PARTICLES = 64
+BLOCK = 1000  # particles that are advanced together, since they fit a processor's cache
 NEAR_SCALES = 0.7  # of the field's fine scale
 
 
@@ -42,12 +44,12 @@ class Particles:
         self._far_off = rng.random(count) < FAR_OFF_SHARE
         self.weight = np.where(self._far_off, FAR_OFF_ODDS / FAR_OFF_SHARE, 1 / (1 - FAR_OFF_SHARE))
         self.weight /= self.weight.sum()
-        self.mean = np.zeros((count, STATES))
-        self.mean[:, YAW] = rng.uniform(-math.pi, math.pi, count)
-        self.mean[:, SCALE] = site.gait.scale
+        self.mean = np.zeros((STATES, count))
+        self.mean[YAW] = rng.uniform(-math.pi, math.pi, count)
+        self.mean[SCALE] = site.gait.scale
         sigmas = first_sigmas(site, self._far_off, drifting=rng.random(count) < DRIFTING_SHARE)
-        self.covariance = np.zeros((count, STATES, STATES))
-        self.covariance[:, range(STATES), range(STATES)] = sigmas**2
+        self.covariance = np.zeros((PAIRS, count))
+        self.covariance[PAIR.diagonal()] = sigmas**2
         self._oriented = False
         self._modeller = Modeller(site)
 
@@ -59,7 +61,7 @@ class Particles:
         at: Any = complex(start.x, start.y) + rng.standard_normal((count, 2)) @ [sigma, 1j * sigma]
         cloud = cls(site, at, np.resize(floors, count), rng)
         if start.yaw is not None:
-            cloud.mean[:, YAW] = start.yaw + start.yaw_sigma * rng.standard_normal(count)
+            cloud.mean[YAW] = start.yaw + start.yaw_sigma * rng.standard_normal(count)
             cloud._oriented = True
         return cloud
 
@@ -81,11 +83,9 @@ class Particles:
         self._allow_for_jumps(stretch)
         noise = self._rng.standard_normal((len(self.weight), 3))
         noise[:, 2] = np.where(self._rng.random(len(noise)) < STUMBLE_SHARE, STUMBLE_VARIANCE, 1.0)
-        field, model = self._site.field, self._modeller.model(stretch)
-        prior, likelihood = advance(
-            self.position, self.floor, self.mean, self.covariance, noise, model,
-            measured and settled, field.index, field.tiles, field.corner, field.cell_m,
-        )  # fmt: skip
+        prior, likelihood = self._advance(
+            noise, self._modeller.model(stretch), measured and settled
+        )
         self.scale_weights(prior)
         best = float(likelihood.max())
         return best + self.scale_weights(np.exp(likelihood - best) + 1e-200)
@@ -107,12 +107,12 @@ class Particles:
     def loosen(self, sigma_m: float) -> None:
         """Scatter the positions, and doubt the step scale again."""
         self.position += self._rng.standard_normal((len(self.weight), 2)) @ [sigma_m, 1j * sigma_m]
-        self.covariance[:, SCALE, SCALE] += (self._site.gait.scale_prior / 2) ** 2
+        self.covariance[PAIR[SCALE, SCALE]] += (self._site.gait.scale_prior / 2) ** 2
 
     def insight(self) -> Insight:
         shown = drawn(self.weight, SHOWN)
-        at, travel = self.position[shown], self.mean[shown, YAW] + self.mean[shown, SLIP]
-        x, y, z = (self.weight @ self.mean[:, OFFSET:ERROR]).tolist()
+        at, travel = self.position[shown], self.mean[YAW, shown] + self.mean[SLIP, shown]
+        x, y, z = (self.mean[OFFSET:ERROR] @ self.weight).tolist()
         return Insight(np.column_stack([at.real, at.imag, wrap(travel)]), (x, y, z))
 
     def resample_if_depleted(self, count: int | None = None) -> None:
@@ -121,7 +121,7 @@ class Particles:
             return
         kept = drawn(self.weight, count, self._rng.random())
         self.position, self.floor = self.position[kept], self.floor[kept]
-        self.mean, self.covariance = self.mean[kept], self.covariance[kept]
+        self.mean, self.covariance = self.mean.take(kept, 1), self.covariance.take(kept, 1)
         self._far_off = self._far_off[kept]
         self.weight = np.full(count, 1 / count)
 
@@ -141,7 +141,7 @@ class Particles:
             centre = complex(pull @ self.position / pull.sum())
             distance = abs(self.position - centre)
             pull = weight / np.maximum(distance, site.field.cell_m)
-        travel = self.mean[:, YAW] + self.mean[:, SLIP]
+        travel = self.mean[YAW] + self.mean[SLIP]
         yaw = math.atan2(pull @ np.sin(travel), pull @ np.cos(travel))
         off = np.array(
             [self.position.real - centre.real, self.position.imag - centre.imag, wrap(travel - yaw)]
@@ -149,17 +149,30 @@ class Particles:
         covariance = off * self.weight @ off.T
         spread = math.sqrt(covariance[0, 0] + covariance[1, 1])
         placed = site.gait.placed_variance(site.wheeled)
-        covariance += np.diag([placed, placed, self.weight @ self.covariance[:, YAW, YAW]])
+        covariance += np.diag([placed, placed, self.weight @ self.covariance[PAIR[YAW, YAW]]])
         fix = Fix(stamp, centre.real, centre.imag, yaw, covariance)
         return Estimate(
             fix, floor, spread, float(weight @ (distance < NEAR_SCALES * site.texture.fine_m))
         )
 
+    def _advance(self, noise: Array, model: Model, measured: bool) -> Array:
+        field, found = self._site.field, np.empty((2, len(noise)))
+        for first in range(0, len(noise), BLOCK):
+            part = slice(first, first + BLOCK)
+            mean = np.ascontiguousarray(self.mean[:, part])
+            covariance = np.ascontiguousarray(self.covariance[:, part])
+            found[0, part], found[1, part] = advance(
+                self.position[part], self.floor[part], mean, covariance, noise[part], model,
+                measured, field.index, field.tiles, field.corner, field.cell_m,
+            )  # fmt: skip
+            self.mean[:, part], self.covariance[:, part] = mean, covariance
+        return found
+
     def _face_the_field(self, stretch: Stretch) -> None:
         here = self._site.field.at(self.position, self.floor)
         seen = math.atan2(stretch.field_ut[1], stretch.field_ut[0]) + stretch.turn
         scatter = np.where(self._far_off, 0.9, 0.15) * self._rng.standard_normal(len(here))
-        self.mean[:, YAW] = np.arctan2(here[:, BY], here[:, BX]) - seen + scatter
+        self.mean[YAW] = np.arctan2(here[:, BY], here[:, BX]) - seen + scatter
 
     def _allow_for_jumps(self, stretch: Stretch) -> None:
         """Phones recalibrate and lose samples, so a few particles forget their offset or yaw."""
@@ -167,4 +180,5 @@ class Particles:
         for states, sigma in JUMPS:
             chosen = self._rng.integers(count, size=int(count * JUMP_SHARE))
             self.weight[chosen] *= JUMPS_PER_S * min(stretch.duration + 0.01, 2.0) / JUMP_SHARE
-            self.covariance[chosen, states, states] += sigma**2 * np.eye(states.stop - states.start)
+            for state in states:
+                self.covariance[PAIR[state, state]][chosen] += sigma**2

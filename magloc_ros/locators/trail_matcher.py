@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from magloc_ros.geometry import Points
-from magloc_ros.locators.particle_step import YAW
+from magloc_ros.locators.kalman_bank import YAW
 from magloc_ros.locators.particles import Particles
 from magloc_ros.locators.sampling import slot_of
 from magloc_ros.motion.stretches import Stretch
@@ -66,7 +66,7 @@ class TrailMatcher:
             )
             np.add.at(total, slot, part * odds)
             np.add.at(count, slot, part)
-        slot = _slot(np.rint(self._cells(cloud.position, cloud.mean[:, YAW])), cloud.floor)
+        slot = _slot(np.rint(self._cells(cloud.position, cloud.mean[YAW])), cloud.floor)
         power = share * POWER * (1 - self._site.gait.sharpness)
         factors = ((total[slot] + NEUTRAL) / (count[slot] + NEUTRAL)) ** power
         return cloud.scale_weights(factors)
