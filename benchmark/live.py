@@ -24,7 +24,7 @@ def _run(module: str, part: str, scratch: Path) -> None:
 PARTS: dict[str, Callable[[Path], None]] = {
     part: partial(_run, module, part)
     for module, parts in (
-        ("live_tracking", ("latency", "devices")),
+        ("live_tracking", ("latency", "hlstm", "devices")),
         ("live_bridge", ("bridge",)),
         ("live_hosts", ("hosts",)),
         ("live_replay", ("soak",)),

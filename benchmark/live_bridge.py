@@ -13,16 +13,15 @@ import numpy as np
 from aiohttp import ClientSession, web
 from aiohttp.test_utils import RawTestServer, unused_port
 
-from benchmark.live_rig import MAGLOC, cpu_s, head, laps, memory_mb, prepare, row, wait
+from benchmark.live_rig import MAGLOC, TOPICS, cpu_s, head, laps, memory_mb, prepare, row, wait
 from magloc_ros.bridge.invitation import token_of
 from magloc_ros.nodes.children import quiet_in, started
 from magloc_ros.nodes.pacing import Echo
 from magloc_ros.nodes.runtime import running
-from magloc_ros.nodes.topics import topics
 from magloc_ros.samples import Imu, Mag
 from magloc_ros.settings import Settings
 
-_SETTLING_S, _DURATION_S = 5.0, 20.0  # at first the bridge waits to see which sensors there are
+_SETTLING_S, _DURATION_S = 5.0, 18.0  # at first the bridge waits to see which sensors there are
 _NAMES = {  # in Sensor Logger, and in SensorServer
     "acceleration": ("totalacceleration", "accelerometer"),
     "rate": ("gyroscope", "gyroscope"),
@@ -75,7 +74,7 @@ async def _sensor_server(scratch: Path) -> None:
 async def _measure(label: str, scratch: Path, send: Send, period_s: float, *options: Any) -> None:
     """The page's own localizer runs too. A sample is known again by its acceleration."""
     words = [scratch / "live-bridge", "--site", prepare(scratch)[0], *options, *quiet_in("bridge")]
-    sent, heard, topic = {}, {}, topics(wheeled=False)[Imu]
+    sent, heard, topic = {}, {}, TOPICS[Imu]
     with (
         running("listener", quiet_in("bridge")) as ros,
         started({"bridge": [*MAGLOC, "bridge", *map(str, words)]}) as children,

@@ -13,20 +13,16 @@ from typing import Any
 import numpy as np
 from nav_msgs.msg import Path as PathMessage
 
-from benchmark.live_rig import START, Counts, cpu_s, head, laps, memory_mb, prepare, row
+from benchmark.live_rig import START, TOPICS, Counts, cpu_s, head, laps, memory_mb, prepare, row
 from magloc_ros.localizer import STAGES, Localizer
 from magloc_ros.nodes.children import quiet_in, replay_commands, started
 from magloc_ros.nodes.pacing import Echo
 from magloc_ros.nodes.runtime import running
-from magloc_ros.nodes.topics import topics
 from magloc_ros.recordings.plain import write_plain
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import Fix, Heading, Imu, Mag, Odometry, Pose, State, Status
 from magloc_ros.settings import Settings
 from magloc_ros.site.store import load_site
-
-_TOPICS = topics(wheeled=False)
-_PERIODS = 8  # of the table of memory
 
 
 def soak(scratch: Path, hours: float = 8) -> None:
@@ -59,12 +55,12 @@ def audit(scratch: Path, recording: Recording, prefixes: Mapping[str, Sequence[s
     def hear(kind: type, message: Any) -> None:
         heard[kind] += 1
         if kind is Pose:
-            poses.append(_TOPICS[Pose].read(message)[:3])
+            poses.append(TOPICS[Pose].read(message)[:3])
 
     with running("listener", common) as ros:
         counts = Counts(ros)
         for kind in (Odometry, Heading, Fix, Status, Pose):
-            _TOPICS[kind]._replace(raw=kind is not Pose).subscribe(
+            TOPICS[kind]._replace(raw=kind is not Pose).subscribe(
                 ros.node, Settings(), partial(hear, kind)
             )
         ros.node.create_subscription(
@@ -78,7 +74,7 @@ def audit(scratch: Path, recording: Recording, prefixes: Mapping[str, Sequence[s
                 return any(child.poll() is not None for child in children.values())
 
             head("Hours of data", *STAGES, "Longest path", "Seconds taken")
-            for end in np.linspace(0, duration - 1, _PERIODS + 1)[1:]:
+            for end in np.linspace(0, duration - 1, int(np.ceil(duration / 3600)) + 1)[1:]:
                 ros.spin(lambda end=end: (poses and poses[-1][0] >= end) or ended())
                 if ended():
                     break
@@ -89,14 +85,14 @@ def audit(scratch: Path, recording: Recording, prefixes: Mapping[str, Sequence[s
             ros.spin(ended)
             ros.spin(timeout_s=2.5)  # for the last counts
 
-    counts |= {("listener", _TOPICS[kind].name, "received"): n for kind, n in heard.items()}
+    counts |= {("listener", TOPICS[kind].name, "received"): n for kind, n in heard.items()}
     _compare(Localizer(load_site(site)), recording, counts, np.array(poses))
 
 
 def _compare(localizer: Localizer, recording: Recording, counts: Counts, poses: Any) -> None:
     """With each sender's count, and with what `magloc track` makes of the recording."""
     offline, track = Counter({Imu: len(recording.imu), Mag: len(recording.mag)}), []
-    sent = {_TOPICS[kind].name: count for kind, count in offline.items()}
+    sent = {TOPICS[kind].name: count for kind, count in offline.items()}
     sent |= {topic: count for (_, topic, verb), count in counts.items() if verb == "sent"}
     for estimate in localizer.estimates(recording, START):
         offline[type(estimate)] += 1
@@ -105,7 +101,7 @@ def _compare(localizer: Localizer, recording: Recording, counts: Counts, poses: 
     head("Topic", "In `magloc track`", "Sent", "Received")
     whole = True
     for kind, count in offline.items():
-        name = _TOPICS[kind].name
+        name = TOPICS[kind].name
         got = {node: n for (node, *what), n in counts.items() if what == [name, "received"]}
         whole &= set(got.values()) == {sent[name]}
         by = (f"{node.removeprefix('audit/')} {n}" for node, n in sorted(got.items()))

@@ -13,6 +13,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 
 from magloc_ros.config import save_settings
 from magloc_ros.nodes.runtime import Runtime
+from magloc_ros.nodes.topics import topics
 from magloc_ros.recordings.recording import Recording
 from magloc_ros.samples import Start
 from magloc_ros.settings import Settings
@@ -23,6 +24,7 @@ from magloc_ros.site.build import build_site
 from magloc_ros.site.store import save_site
 
 MAGLOC = [sys.executable, "-m", "magloc_ros"]
+TOPICS = topics(wheeled=False)
 START = Start(8.0, 2.0, 0.0)
 _LAP = [(28, 2), (28, 18), (2, 18), (2, 2), START[:2]]  # 84 m, and it ends facing as it began
 _PATIENCE_S = 180
