@@ -11,7 +11,8 @@ from magloc_ros.bridge.clock import WINDOW_S, Restamping
 from magloc_ros.bridge.inputs import floor_name
 from magloc_ros.bridge.ordering import WAIT_S
 from magloc_ros.bridge.stream import Stream
-from magloc_ros.bridge.survey import Survey, Surveyor
+from magloc_ros.bridge.survey import Survey
+from magloc_ros.bridge.surveyor import Surveyor
 from magloc_ros.bridge.tracking import Tracker
 from magloc_ros.errors import MaglocError
 from magloc_ros.recordings.points import Point, place_of
