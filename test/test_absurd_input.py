@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from PIL import Image
+from test_recordings_apps import export
 from test_recordings_logs import log
 
 from magloc_ros.bridge.plans import Plans, read_plan
@@ -62,6 +63,12 @@ def test_absurd_stamps_do_not_move_a_logs_clock(tmp_path):
     spoiled = log() + "MAGN;inf;inf;5;20;-40;3\n" + "MAGN;2;1e300;5;20;-40;3\n" * 20
     (tmp_path / "log.txt").write_text(spoiled, "utf-8", "replace")
     assert read_recording(tmp_path / "log.txt").mag[:, 0] == pytest.approx(np.arange(100) / 50)
+
+
+def test_infinite_stamps_that_open_an_export_are_left_out(tmp_path):
+    path = export(tmp_path / "e", at_rest()) / "Magnetometer.csv"
+    path.write_text(path.read_text().replace("\n", "\n0,-inf,1,2,3" * 2 + "\n", 1))
+    assert len(read_recording(path.parent).mag) == 100
 
 
 def test_a_zip_whose_names_are_not_what_it_says(tmp_path):

@@ -70,7 +70,7 @@ def _read_sensor(path: Source | None) -> Array:
         return np.empty((0, 4))
     rows = Table(path, columns).numbers(columns)
     # iOS may open with a reading that it kept from long before the recording.
-    while len(rows) > 1 and rows[0, 0] < -_STRAY_S and rows[1, 0] - rows[0, 0] > _STRAY_S:
+    while len(rows) > 1 and rows[0, 0] + _STRAY_S < min(rows[1, 0], 0):
         rows = rows[1:]
     return tidy_samples(rows, str(path))
 
