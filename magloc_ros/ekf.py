@@ -24,15 +24,18 @@ ADRIFT_VARIANCE = 0.3**2  # a yaw this much worse than the heading is replaced b
 UNKNOWN_YAW_VARIANCE = math.pi**2 / 3
 # A matcher's error lasts for this many of its own sigmas, or at most of the field's fine scales.
 OVERLAP_SIGMAS, OVERLAP_SCALES = 2.0, 4.0
+_IDENTITY = np.eye(4)
 
 
 def step(state: Array, move: complex) -> tuple[Array, Array]:
     """The state after a move given in the walker's own frame, and the Jacobian of that."""
-    per_length = move / STANDARD_STEP_M * cmath.rect(1.0, state[YAW])
-    moved = per_length * state[LENGTH]
-    jacobian = np.eye(4)
-    jacobian[:2, 2:] = (-moved.imag, per_length.real), (moved.real, per_length.imag)
-    return state + np.array([moved.real, moved.imag, 0.0, 0.0]), jacobian
+    x, y, yaw, length = state.tolist()
+    per_length = move / STANDARD_STEP_M * cmath.rect(1.0, yaw)
+    moved = per_length * length
+    jacobian = _IDENTITY.copy()
+    jacobian[X, YAW], jacobian[X, LENGTH] = -moved.imag, per_length.real
+    jacobian[Y, YAW], jacobian[Y, LENGTH] = moved.real, per_length.imag
+    return np.array([x + moved.real, y + moved.imag, yaw, length]), jacobian
 
 
 class Ekf(NamedTuple):
@@ -61,30 +64,29 @@ class Ekf(NamedTuple):
 
     def fix(self, stamp: float) -> Fix:
         x, y, yaw, _ = self.state.tolist()
-        # However many fixes agree, the survey lies no truer than the waypoints that placed it.
-        placed = self.gait.waypoint_sigma_m**2 if self.last_match else 0.0
-        return Fix(stamp, x, y, wrap(yaw), self.covariance[:3, :3] + np.diag([placed, placed, 0]))
+        covariance = self.covariance[:3, :3].copy()
+        if self.last_match:  # however many agree, the survey lies no truer than its waypoints
+            covariance[:2, :2] += self.gait.waypoint_sigma_m**2 * _IDENTITY[:2, :2]
+        return Fix(stamp, x, y, wrap(yaw), covariance)
 
     def turned(self, turn: float, variance: float) -> Ekf:
         state, covariance = self.state.copy(), self.covariance.copy()
         state[YAW] += turn
         covariance[YAW, YAW] += variance
-        return self._replace(state=state, covariance=covariance)
+        return Ekf(state, covariance, *self[2:])
 
     def moved(self, move: complex, along_variance: float, across_variance: float) -> Ekf:
         state, jacobian = step(self.state, move)
         cos, sin = math.cos(state[YAW]), math.sin(state[YAW])
         along = along_variance * self.gait.along_factor**2
         across = across_variance * self.gait.across_factor**2
-        covariance = jacobian @ self.covariance @ jacobian.T
-        both = (along - across) * cos * sin
-        covariance[:2, :2] += (
-            (along * cos * cos + across * sin * sin, both),
-            (both, along * sin * sin + across * cos * cos),
-        )
+        covariance = jacobian.dot(self.covariance).dot(jacobian.T)
+        covariance[X, X] += along * cos * cos + across * sin * sin
+        covariance[Y, Y] += along * sin * sin + across * cos * cos
+        covariance[X, Y] = covariance[Y, X] = covariance[X, Y] + (along - across) * cos * sin
         covariance[LENGTH, LENGTH] += SCALE_WALK * STANDARD_STEP_M**2 * abs(move)
         covariance[YAW, YAW] += YAW_WANDER * abs(move)
-        reckoned = self.reckoned + complex(*(state - self.state)[:2])
+        reckoned = self.reckoned + complex(state[X] - self.state[X], state[Y] - self.state[Y])
         return Ekf(state, covariance, self.gait, self.last_match, reckoned)
 
     def heeding(self, heading: Heading, yaw_from_heading: float) -> Ekf:
@@ -147,7 +149,7 @@ class Ekf(NamedTuple):
     def _corrected(self, seen: slice, miss: Array, noise: Array) -> Ekf:
         cross = self.covariance[:, seen]
         gain = cross @ np.linalg.inv(cross[seen] + noise)
-        keep = np.eye(4)
+        keep = _IDENTITY.copy()
         keep[:, seen] -= gain
         covariance = keep @ self.covariance @ keep.T + gain @ noise @ gain.T  # Joseph's form
         return self._replace(state=self.state + gain @ miss, covariance=covariance)

@@ -22,8 +22,11 @@ class Pipeline:
         self.produces = made & frozenset(wanted)
 
     def update(self, sample: Any) -> list[Any]:
-        flow = [sample]
+        flow, done = [sample], []
         for item in flow:  # grows as it is read
-            for update in self._routes[type(item)]:
+            kind = type(item)
+            if kind in self.produces and item is not sample:
+                done.append(item)
+            for update in self._routes[kind]:
                 flow += update(item)
-        return [item for item in flow[1:] if type(item) in self.produces]
+        return done

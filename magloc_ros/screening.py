@@ -95,25 +95,27 @@ class Screen:
         return self._gravity >= LEAST_GRAVITY
 
     def _field(self, mag: Mag) -> Mag | None:
-        (stamp, (x, y, z)), size = mag, math.hypot(*mag.field_ut)
+        stamp, size = mag.stamp, math.hypot(*mag.field_ut)
         if FIELD_RANGE_UT[0] <= size / 1e6 <= FIELD_RANGE_UT[1]:
             self._report(Mag, "the field is in microtesla, not tesla, so converting it")
-            x, y, z, size = x / 1e6, y / 1e6, z / 1e6, size / 1e6
+            x, y, z = mag.field_ut
+            mag, size = Mag(stamp, (x / 1e6, y / 1e6, z / 1e6)), size / 1e6
         elif size > LARGEST:
             self._report(Mag, "dropping a field that is too strong to be in tesla; is it in gauss?")
             return None
         if self._now == -math.inf:
-            return Mag(stamp, (x, y, z))
+            return mag
         self._clock.update(stamp, self._now)
         if self._clock.offset_s:
             self._report(Mag, "stamped by another clock than the motion, so shifting the stamps")
             stamp += self._clock.offset_s
+            mag = Mag(stamp, mag.field_ut)
         if abs(stamp - self._now) > MAX_WAIT_S or not self._is_next(Mag, stamp):
             return None
         if self._now - self._mag_heard > LEAP_S:
             self._report(Mag, "a gap of seconds")
         self._mag_heard = self._now
-        return None if self._is_magnet(stamp, size) else Mag(stamp, (x, y, z))
+        return None if self._is_magnet(stamp, size) else mag
 
     def _is_magnet(self, stamp: float, size_ut: float) -> bool:
         usual = self._usual_ut or size_ut

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -31,6 +32,7 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> None:
     # Every matrix here is small, and idle BLAS threads spin on the cores of other processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)  # samples come by the million, and form no cycles
     logging.basicConfig(format="magloc: %(message)s")
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--ros-args") if "--ros-args" in words else len(words)

@@ -75,8 +75,8 @@ class FieldLocator:
     def _record(self, evidence: float, stretch: Stretch) -> None:
         """Unmapped ground costs no trust, but gives no support either."""
         expected = EXPECTED_SHARE * self._site.texture.evidence(abs(stretch.move))
-        self._trust = float(np.clip(self._trust + evidence, -TRUST, TRUST))
-        self._support = float(np.clip(self._support + evidence - expected, 0, TRUST))
+        self._trust = min(max(self._trust + evidence, -TRUST), TRUST)
+        self._support = min(max(self._support + evidence - expected, 0.0), TRUST)
         if self._tracker and self._support == TRUST and self._trust > 0:
             self._search = None
         elif self._support < DOUBT and not self._search:

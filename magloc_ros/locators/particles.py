@@ -142,7 +142,8 @@ class Particles:
             distance = abs(self.position - centre)
             pull = weight / np.maximum(distance, site.field.cell_m)
         travel = self.mean[YAW] + self.mean[SLIP]
-        yaw = math.atan2(pull @ np.sin(travel), pull @ np.cos(travel))
+        rough = wrap(travel).astype(np.float32)  # whose sines are several times as fast
+        yaw = math.atan2(pull @ np.sin(rough), pull @ np.cos(rough))
         off = np.array(
             [self.position.real - centre.real, self.position.imag - centre.imag, wrap(travel - yaw)]
         )

@@ -20,9 +20,8 @@ GAP_YAW_WALK = 0.5**2  # rad²/s while no samples come
 
 # The error state: tilt about x and y, level velocity, forward speed, gyro bias.
 _PRIOR = np.square([0.3, 0.3, 1.0, 1.0, 1.0, 0.012, 0.012, 0.012])
-_WALK = np.square([0.004, 0.004, 0.1, 0.1, 0.5, 1e-4, 1e-4, 1e-4])
+_WALK = np.diag(np.square([0.004, 0.004, 0.1, 0.1, 0.5, 1e-4, 1e-4, 1e-4]))
 # Two things are taken as measured: the velocity is straight ahead, and the speed is a walker's.
-_SEEN = np.eye(8)[2:5]
 _SWAY = np.diag(np.square([0.6, 0.6, 0.8]))
 _USUAL_SPEED = 0.8
 _GRAVITY = 9.81
@@ -57,6 +56,7 @@ class AttitudeFilter:
         self._speed = 0.0
         self._tilt_bias = [0.0, 0.0, 0.0]
         self._covariance = np.diag(_PRIOR)
+        self._step, self._seen = np.eye(8), np.eye(8)[2:5]  # only a few entries ever change
         self._uncorrected_s = 0.0
         self._rest = RestBias()
         self._rest_bias = [0.0, 0.0, 0.0]
@@ -124,20 +124,19 @@ class AttitudeFilter:
     def _correct(self) -> None:
         dt, self._uncorrected_s = self._uncorrected_s, 0.0
         cos, sin = math.cos(self._yaw), math.sin(self._yaw)
-        step = np.eye(8)
-        step[0, 5:], step[1, 5:] = self._rotation[:3], self._rotation[3:6]
-        step[:2, 5:] *= -dt
+        step, seen, r = self._step, self._seen, self._rotation
+        for axis in range(3):
+            step[0, 5 + axis], step[1, 5 + axis] = -dt * r[axis], -dt * r[3 + axis]
         step[2, 1], step[3, 0] = _GRAVITY * dt, -_GRAVITY * dt
-        covariance = step @ self._covariance @ step.T + np.diag(_WALK * dt)
-        seen = _SEEN.copy()
-        seen[:2, 4] = -cos, -sin
+        covariance = step.dot(self._covariance).dot(step.T) + _WALK * dt
+        seen[0, 4], seen[1, 4] = -cos, -sin
         miss = self._speed * complex(cos, sin) - self._velocity
-        cross = covariance @ seen.T
-        gain = cross @ np.linalg.inv(seen @ cross + _SWAY)
-        covariance -= gain @ cross.T
+        cross = covariance.dot(seen.T)
+        gain = cross.dot(np.linalg.inv(seen.dot(cross) + _SWAY))
+        covariance -= gain.dot(cross.T)
         self._covariance = (covariance + covariance.T) / 2
-        tilt_x, tilt_y, vx, vy, speed, *bias = (
-            gain @ (miss.real, miss.imag, _USUAL_SPEED - self._speed)
+        tilt_x, tilt_y, vx, vy, speed, *bias = gain.dot(
+            (miss.real, miss.imag, _USUAL_SPEED - self._speed)
         ).tolist()
         self._quaternion = _rotated(self._quaternion, tilt_x, tilt_y, 0.0)
         self._velocity += complex(vx, vy)

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections import deque
+from collections.abc import Iterable
+from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 
@@ -51,9 +55,10 @@ class StepDetector:
         since = max(self._last_step, attitude.stamp - LONGEST_STEP_S)
         span, self._peak, self._trough = self._peak - self._trough, 0.0, 0.0
         self._last_step = attitude.stamp
-        return self._describe([each for each in self._recent if each.stamp >= since], span)
+        first = bisect_left(self._recent, since, key=attrgetter("stamp"))
+        return self._describe(islice(self._recent, first, None), span)
 
-    def _describe(self, samples: list[Attitude], bounce: float) -> Array | None:
+    def _describe(self, samples: Iterable[Attitude], bounce: float) -> Array | None:
         table = np.array([(s.stamp, s.yaw, *s.acceleration, *s.rotation[6:]) for s in samples])
         if table[:, 5:].var(axis=0).sum() > MOST_TILT**2:
             self._last_wave = self._last_step

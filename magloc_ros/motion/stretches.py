@@ -157,7 +157,7 @@ class Stretches:
                 rows.append((level.real, level.imag, up, *attitude.rotation))
         if not rows:
             return np.full(3, np.nan), np.zeros((3, 3))
-        mean = np.mean(rows, axis=0)
+        mean = np.array([sum(column) for column in zip(*rows, strict=True)]) / len(rows)
         cos, sin = math.cos(yaw), math.sin(yaw)
         facing = np.array([[cos, sin, 0.0], [-sin, cos, 0.0], [0.0, 0.0, 1.0]])
         return facing @ mean[:3], facing @ mean[3:].reshape(3, 3)
