@@ -1,16 +1,29 @@
-"""Time and memory of a `magloc` command, in a new process."""
+"""Time and memory of a `magloc` command, in a new process on one core."""
 
 from __future__ import annotations
 
 import os
 import subprocess
 import sys
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# A child's peak memory begins at its parent's, so a small process starts it.
+_METER = """
+import os, resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+wall, usage = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def timed(label: str, *words: object, data_s: float = 0.0, runs: int = 1) -> None:
     """Print a Markdown row for the best of `runs`. `data_s` is how long the input lasts."""
-    wall, cpu, kilobytes = min(_once(label, words) for _ in range(runs))
+    command = [sys.executable, "-Sc", _METER, sys.executable, "-m", "magloc_ros", *map(str, words)]
+    with one_core():
+        found = [subprocess.check_output(command).split() for _ in range(runs)]
+    wall, cpu, kilobytes = min(list(map(float, each)) for each in found)
     pace = f"{data_s:.0f} s, {data_s / wall:.0f} x" if data_s else ""
     print(
         f"| {label} | {wall:.2f} s | {cpu:.2f} s CPU | {kilobytes / 1e3:.0f} MB | {pace} |",
@@ -18,12 +31,11 @@ def timed(label: str, *words: object, data_s: float = 0.0, runs: int = 1) -> Non
     )
 
 
-def _once(label: str, words: tuple[object, ...]) -> tuple[float, float, int]:
-    began = time.perf_counter()
-    command = [sys.executable, "-m", "magloc_ros", *map(str, words)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{label} failed")
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss
+@contextmanager
+def one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [max(cores)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
