@@ -69,7 +69,8 @@ def devices(scratch: Path) -> None:
 
 def _add_runs(driver: Driver, total: int, *words: object) -> None:
     for name in (f"d{number}" for number in range(len(driver.devices), total)):
-        driver.add(name, {"run": [*MAGLOC, "run", *map(str, words), *quiet_in(name)]})
+        hushed = [*quiet_in(name), "--log-level", "error"]  # each would warn of the loop
+        driver.add(name, {"run": [*MAGLOC, "run", *map(str, words), *hushed]})
 
 
 def _percentile(delays: list[float], share: float) -> float:

@@ -1,5 +1,6 @@
 """How the executables stop."""
 
+import os
 import signal
 import time
 
@@ -26,6 +27,13 @@ def test_ctrl_c_stops_every_node_cleanly(ros, start, walker, impatient):
             node.send_signal(signal.SIGINT)
     assert [node.wait(PATIENCE_S) for node in nodes] == [0] * len(nodes)
     assert all("[INFO]" in line for node in nodes for line in node.log().splitlines())
+
+
+def test_the_locator_has_its_compiled_code_before_any_sample(ros, start, walker):
+    telling = os.environ | {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
+    node = start([*NODE, "locator"], "-p", f"site:={walker.site}", env=telling)
+    wait(ros, lambda: ros.node.count_subscribers(ros.node.resolve_topic_name("imu/mag")))
+    assert "[cache] data" in node.log()
 
 
 @pytest.mark.parametrize(

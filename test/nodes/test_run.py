@@ -85,7 +85,17 @@ def test_a_robot_keeps_its_own_odometry_transform(ros, start, robot, namespace):
     from tf2_msgs.msg import TFMessage
 
     tf, wheels = listen(ros, TFMessage, "/tf"), listen(ros, Odometry, "odom")
+    reports = listen(ros, DiagnosticArray, "/diagnostics")
     poses = run_through(ros, start, robot, "-p", "transform_tolerance:=0.5")
+
+    def own():
+        return [s for report in reports for s in report.status if namespace in s.name]
+
+    reports.clear()
+    wait(ros, own)
+    counts = {pair.key: pair.value for pair in own()[0].values}
+    assert int(counts["odom (received)"]) == len(robot.recording.odom)
+    assert int(counts["magloc/pose (sent)"]) == len(poses)
 
     assert_same_track(poses, robot.track)
     assert not len(transforms(tf, f"{namespace}/odom", f"{namespace}/base_link"))
