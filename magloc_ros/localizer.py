@@ -1,4 +1,4 @@
-"""The four stages wired together, without ROS."""
+"""The Python API: screens and corrects samples, and gives them to the stages. No ROS."""
 
 from __future__ import annotations
 
@@ -8,21 +8,16 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from magloc_ros.errors import MaglocError
-from magloc_ros.fusion import Fusion
-from magloc_ros.heading.stage import Headings
-from magloc_ros.locators.locator import Insight, Locating
-from magloc_ros.motion.levelling import Levelling
-from magloc_ros.motion.steps import Steps
-from magloc_ros.motion.stretches import Stretches
+from magloc_ros.locators.locator import Insight
 from magloc_ros.pipeline import Pipeline
 from magloc_ros.recordings.correction import Correction, corrected
 from magloc_ros.recordings.recording import Recording
-from magloc_ros.samples import Fix, Heading, Imu, Mounts, Odometry, Pose, Stage, Start, Status
+from magloc_ros.samples import Heading, Imu, Mounts, Odometry, Pose, Start, Status
 from magloc_ros.screening import LEAP_S, Report, Screen
 from magloc_ros.settings import Settings
-from magloc_ros.settings.methods import FILTERS
 from magloc_ros.site.site import Site
 from magloc_ros.site.transfer import WALKERS_SITE, mismatch, site_for
+from magloc_ros.wiring import wire
 
 STAGES = ("steps", "heading", "locator", "fusion")
 _OPENING = 20  # samples by which the place of a start is known again
@@ -141,24 +136,7 @@ class Localizer:
         return []
 
     def _wire(self, lever_m: complex, prompt: bool = True) -> Pipeline:
-        site, wheeled, names = self._site, self.wheeled, set(self._stages)
-        stages: list[Stage] = []
-        self._locating: Locating | None = None
-        if wheeled:
-            names.discard("steps")
-        if names - {"fusion"}:
-            stages.append(Levelling(wheeled, with_field=bool(names & {"heading", "locator"})))
-        if "steps" in names:
-            stages.append(Steps())
-        if "heading" in names:
-            stages.append(Headings(site, self._settings))
-        if site is None:
-            if names & {"locator", "fusion"}:
-                raise MaglocError("the locator and fusion stages need a site")
-        else:
-            if "locator" in names:
-                self._locating = Locating(site, self._settings)
-                stages += [Stretches(wheeled, lever_m, "steps" not in names), self._locating]
-            if "fusion" in names:
-                stages.append(Fusion(site, self._settings.method in FILTERS, prompt))
-        return Pipeline(stages, [Odometry, Heading, Fix, Status, Pose])
+        pipeline, self._locating = wire(
+            self._stages, self._site, self._settings, self.wheeled, lever_m, prompt
+        )
+        return pipeline
