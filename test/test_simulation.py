@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from magloc_ros.simulation import scenario
-from magloc_ros.simulation.building import Building
+from magloc_ros.simulation.building import CORRIDORS, SIZE_M, Building
 from magloc_ros.simulation.robot import drive
 from magloc_ros.simulation.walker import walk
 
@@ -17,7 +17,7 @@ def between(rows, begin, end):
 
 def test_steel_bends_the_field_over_a_few_metres():
     building = Building()
-    xy = np.random.default_rng(5).uniform(0, building.size_m, (2000, 2))
+    xy = np.random.default_rng(5).uniform(0, SIZE_M, (2000, 2))
 
     def likeness(distance):
         here, there = (building.field_ut(xy + np.array([d, 0]))[:, 2] for d in (0, distance))
@@ -92,7 +92,7 @@ def test_the_survey_covers_every_corridor_both_ways():
     marks = [recording.waypoints.rows[:, 1:3] @ [1, 1j] for recording in scenario.survey()]
     middles = np.concatenate([(m[1:] + m[:-1]) / 2 for m in marks])
     legs = np.concatenate([np.diff(m) for m in marks])
-    for begin, end in np.array(Building.corridors) @ [1, 1j]:
+    for begin, end in np.array(CORRIDORS) @ [1, 1j]:
         for place in np.linspace(begin, end, 9):
             along = (legs / abs(legs) / (end - begin)).real * abs(end - begin)
             nearby = along[abs(middles - place) < 3.5]

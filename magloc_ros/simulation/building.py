@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from magloc_ros.samples import Array
 
 SIZE_M = (30.0, 20.0)
-CORRIDORS = (
+CORRIDORS = (  # centre lines, each from one end to the other
     *(((2.0, y), (28.0, y)) for y in (2.0, 10.0, 18.0)),
     *(((x, 2.0), (x, 18.0)) for x in (2.0, 15.0, 28.0)),
 )
@@ -20,9 +20,6 @@ _MARGIN_M = 3.0
 
 class Building:
     """The field at hand height. Its x and y are the site's axes, and z is up."""
-
-    size_m = SIZE_M
-    corridors = CORRIDORS  # centre lines, each from one end to the other
 
     def __init__(self, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)

@@ -38,9 +38,7 @@ class Fit:
     texture: Texture
     readings: Readings  # with each walk's offset and slip taken out
     mean_ut: Array
-    offsets_ut: Array  # a row a walk, in the device's axes
     offset_sigma_ut: float
-    slips: Array
 
 
 def fit(readings: Readings, walks: int, stride_m: float) -> Fit:
@@ -65,15 +63,15 @@ def fit(readings: Readings, walks: int, stride_m: float) -> Fit:
 
     found, offset_sigma = np.log(_GUESS), 5.0
     for iterations in (8, 20):
-        _, cleaned, mean, _ = _walk_errors(readings, walks, texture(found), offset_sigma)
+        _, cleaned, mean = _walk_errors(readings, walks, texture(found), offset_sigma)
         found = _likeliest_texture(
             cleaned._replace(field_ut=cleaned.field_ut - mean), texture, found, iterations
         )
         offsets = _walk_errors(readings, walks, texture(found), offset_sigma)[0]
         offset_sigma = float(np.hypot(np.sqrt(np.mean(offsets**2)), LEAST_OFFSET_UT))
-    offsets, cleaned, mean, slips = _walk_errors(readings, walks, texture(found), offset_sigma)
+    offsets, cleaned, mean = _walk_errors(readings, walks, texture(found), offset_sigma)
     usual_offset = float(np.hypot(1.48 * np.median(abs(offsets)), LEAST_OFFSET_UT))
-    return Fit(texture(found), cleaned, mean, offsets, usual_offset, slips)
+    return Fit(texture(found), cleaned, mean, usual_offset)
 
 
 def _patches(readings: Readings, largest: int) -> Iterator[Readings]:
@@ -125,8 +123,11 @@ def _likeliest_texture(
 
 def _walk_errors(
     readings: Readings, walks: int, texture: Texture, offset_sigma_ut: float
-) -> tuple[Array, Readings, Array, Array]:
-    """Generalised least squares for every walk's offset and slip, and for the mean field."""
+) -> tuple[Array, Readings, Array]:
+    """Generalised least squares for every walk's offset and slip, and for the mean field.
+
+    Gives the offsets in the device's axes, the readings without those errors, and the mean.
+    """
     size = 4 * walks + 3
     prior = np.r_[np.tile([offset_sigma_ut] * 3 + [SLIP_SIGMA], walks), [1e3] * 3] ** -2
     entries, gradient = [(prior, np.arange(size), np.arange(size))], np.zeros(size)
@@ -152,7 +153,7 @@ def _walk_errors(
     solution = spsolve(sparse.csc_matrix((values, (rows, columns))), gradient)
     errors = solution[:-3].reshape(walks, 4)
     field = readings.field_ut - np.einsum("nij,nj->ni", _effects(readings), errors[readings.walk])
-    return errors[:, :3], readings._replace(field_ut=field), solution[-3:], errors[:, 3]
+    return errors[:, :3], readings._replace(field_ut=field), solution[-3:]
 
 
 def _effects(readings: Readings) -> Array:
