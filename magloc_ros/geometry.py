@@ -14,6 +14,4 @@ Angle = TypeVar("Angle", bound=float | NDArray[Any])
 
 def wrap(angle: Angle) -> Angle:
     """The same direction, from -pi to pi."""
-    if isinstance(angle, np.ndarray):  # NumPy's remainder is slow
-        return angle - math.tau * np.floor(angle / math.tau + 0.5)  # type: ignore[no-any-return]
     return (angle + math.pi) % math.tau - math.pi  # type: ignore[return-value]

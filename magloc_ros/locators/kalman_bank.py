@@ -25,14 +25,12 @@ PAIRS = STATES * (STATES + 1) // 2
 @inner
 def project(covariance: Array, states: Any, slope: Array, cross: Array, spread: Array) -> None:
     """Fill `cross` with P h and `spread` with h' P h. h is `slope` at `states`, and else zero."""
-    count = len(spread)
     for i in range(STATES):
-        for n in range(count):
-            cross[i, n] = 0.0
-        for j in states:
-            pair = PAIR[i, j]
-            for n in range(count):
-                cross[i, n] += covariance[pair, n] * slope[j, n]
+        for n in range(len(spread)):
+            total = 0.0
+            for k in range(len(states)):  # of a tuple, so the compiler unrolls it
+                total += covariance[PAIR[i, states[k]], n] * slope[states[k], n]
+            cross[i, n] = total
     dot(states, slope, cross, spread)
 
 

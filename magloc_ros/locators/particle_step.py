@@ -26,9 +26,9 @@ from magloc_ros.site.field_map import (
     WAYS,
 )
 
-_MOVE_STATES = np.array([YAW, SCALE, SLIP])
-_LEVEL_STATES = np.array([YAW, OFFSET, OFFSET + 1, OFFSET + 2, ERROR, ERROR + 1])
-_UP_STATES = np.array([OFFSET, OFFSET + 1, OFFSET + 2, ERROR + 2])
+_MOVE_STATES = (YAW, SCALE, SLIP)
+_LEVEL_STATES = (YAW, OFFSET, OFFSET + 1, OFFSET + 2, ERROR, ERROR + 1)
+_UP_STATES = (OFFSET, OFFSET + 1, OFFSET + 2, ERROR + 2)
 
 
 class Model(NamedTuple):
@@ -210,9 +210,12 @@ def _measure(
             for n in range(count):
                 slope[OFFSET + i, n] = shows
                 expected[n] += shows * mean[OFFSET + i, n]
-        states = _LEVEL_STATES if axis < 2 else _UP_STATES
-        bank.project(covariance, states, slope, cross, spread)
-        bank.dot(states, slope, change, miss)
+        if axis < 2:
+            bank.project(covariance, _LEVEL_STATES, slope, cross, spread)
+            bank.dot(_LEVEL_STATES, slope, change, miss)
+        else:
+            bank.project(covariance, _UP_STATES, slope, cross, spread)
+            bank.dot(_UP_STATES, slope, change, miss)
         seen, noise = model.field_ut[axis], model.noise_variance[axis // 2]
         for n in range(count):
             miss[n], total = seen - expected[n] - miss[n], spread[n] + noise

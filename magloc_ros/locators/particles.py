@@ -12,6 +12,7 @@ from magloc_ros.locators.kalman_bank import ERROR, OFFSET, PAIR, PAIRS, SCALE, S
 from magloc_ros.locators.locator import Insight
 from magloc_ros.locators.particle_model import Modeller, first_sigmas
 from magloc_ros.locators.particle_step import Model, advance
+from magloc_ros.locators.particle_summary import summary
 from magloc_ros.locators.sampling import SHOWN, WILD_FIX, bell, drawn, slot_of
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Array, Fix, Start
@@ -136,25 +137,19 @@ class Particles:
         """The geometric median of the likeliest floor, with the whole cloud's spread about it."""
         site = self._site
         floor = int(np.bincount(self.floor, self.weight).argmax())
-        pull = weight = self.weight * (self.floor == floor)
-        for _ in range(5):
-            centre = complex(pull @ self.position / pull.sum())
-            distance = abs(self.position - centre)
-            pull = weight / np.maximum(distance, site.field.cell_m)
-        travel = self.mean[YAW] + self.mean[SLIP]
-        rough = wrap(travel).astype(np.float32)  # whose sines are several times as fast
-        yaw = math.atan2(pull @ np.sin(rough), pull @ np.cos(rough))
-        off = np.array(
-            [self.position.real - centre.real, self.position.imag - centre.imag, wrap(travel - yaw)]
+        centre, yaw, covariance, agreement = summary(
+            self.position,
+            self.mean[YAW] + self.mean[SLIP],
+            self.weight,
+            self.weight * (self.floor == floor),
+            site.field.cell_m,
+            NEAR_SCALES * site.texture.fine_m,
         )
-        covariance = off * self.weight @ off.T
         spread = math.sqrt(covariance[0, 0] + covariance[1, 1])
         placed = site.gait.placed_variance(site.wheeled)
-        covariance += np.diag([placed, placed, self.weight @ self.covariance[PAIR[YAW, YAW]]])
+        covariance.flat[::4] += placed, placed, self.weight @ self.covariance[PAIR[YAW, YAW]]
         fix = Fix(stamp, centre.real, centre.imag, yaw, covariance)
-        return Estimate(
-            fix, floor, spread, float(weight @ (distance < NEAR_SCALES * site.texture.fine_m))
-        )
+        return Estimate(fix, floor, spread, agreement)
 
     def _advance(self, noise: Array, model: Model, measured: bool) -> Array:
         field, found = self._site.field, np.empty((2, len(noise)))
