@@ -8,15 +8,14 @@ from typing import Any
 
 from magloc_ros.clocks import ClockOffset
 from magloc_ros.motion.levelling import MAX_WAIT_S
-from magloc_ros.recordings.validation import FIELD_RANGE_UT
+from magloc_ros.recordings.validation import FIELD_RANGE_UT, LARGEST
 from magloc_ros.samples import Fix, Heading, Imu, Mag, Odometry, OutsideFix, Start, Status
 
 Report = Callable[[type, str], None]  # the kind of sample, and what is wrong with it
 
 LEAP_S = 2.0  # a stamp further than this from the last is a stray until others agree
 AGREEING = 3
-LARGEST = 1e4  # no acceleration, rate or field is near this, in its unit
-FARTHEST = 1e9  # nor any position or variance near this, whose square is still finite
+FARTHEST = 1e9  # no position or variance is near this, whose square is still finite
 LEAST_GRAVITY = 4.0  # m/s², as a running mean
 MEAN_SHARE = 0.02  # of each sample in a running mean
 MAGNET_UT = 80.0  # steel in a building seldom adds this much

@@ -1,4 +1,4 @@
-"""What the property tests share. They are seeded, so every run tries the same cases."""
+"""What the property tests share. They are seeded, so a failure comes again."""
 
 import numpy as np
 from hypothesis import HealthCheck, settings

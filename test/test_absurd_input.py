@@ -43,6 +43,23 @@ def test_absurd_samples_are_left_out(tmp_path, magloc, table, column, value):
     assert "left out 3 samples" in report["problems"][0]
 
 
+@pytest.mark.parametrize(("table", "column"), [("imu", 2), ("imu", 5), ("mag", 1)])
+def test_a_lone_spike_is_left_out(tmp_path, caplog, table, column):
+    recording = at_rest()
+    getattr(recording, table)[40, column] = 65535
+    write_plain(recording, tmp_path)
+    assert len(getattr(read_recording(tmp_path), table)) == 99
+    assert "left out 1 absurd" in caplog.text
+
+
+def test_one_floor_that_is_spelled_in_two_ways_is_refused(tmp_path, magloc):
+    for name, floor in (("a", "1"), ("b", "1.0")):
+        write_plain(at_rest(), tmp_path / name)
+        (tmp_path / name / "waypoints.csv").write_text(f"t,x,y,floor\n1,0,0,{floor}\n")
+    status, _, errors = magloc("map", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "site")
+    assert (status, "b: has a floor '1.0'" in errors) == (2, True)
+
+
 def test_stamps_that_barely_differ_give_a_refusal_in_valid_json(tmp_path, magloc):
     recording = at_rest()
     recording.mag[:, 0] *= 1e-310
@@ -136,8 +153,10 @@ def test_a_manifest_with_impossible_numbers_is_refused(site_folder, tmp_path, ke
         load_site(path.parent)
 
 
-def test_a_recording_whose_name_is_not_utf_8_is_stored(site, tmp_path):
+def test_a_recording_whose_name_is_not_utf_8_is_shown_and_stored(site, tmp_path, magloc):
     named = replace(at_rest(), name=os.fsdecode(b"caf\xe9"))
+    write_plain(named, tmp_path / named.name)
+    assert "caf\\udce9" in magloc("check", tmp_path / named.name)[1]
     save_site(replace(site, read_survey=lambda: [named]), tmp_path / "site")
     assert load_survey(tmp_path / "site")[0].name == named.name
 

@@ -20,6 +20,19 @@ def read_all(paths: Sequence[Path], args: Namespace) -> list[Recording]:
         raise MaglocError(
             f"{len(paths)} recordings, but {len(tables)} --waypoints; give one for each"
         )
-    return [
+    recordings = [
         read_recording(path, table, args.topic) for path, table in zip(paths, tables, strict=True)
     ]
+    _check_floors(recordings)
+    return recordings
+
+
+def _check_floors(recordings: Sequence[Recording]) -> None:
+    """Some programs save floor 1 as 1.0, which would make two floors of one."""
+    holders = {floor: each.name for each in recordings for floor in each.waypoints.floors}
+    for floor, name in holders.items():
+        if (whole := floor.removesuffix(".0")) != floor and whole in holders:
+            raise MaglocError(
+                f"{name}: has a floor {floor!r}, and {holders[whole]} a floor {whole!r}; "
+                "spell them alike"
+            )

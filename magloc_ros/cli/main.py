@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import gc
+import io
 import logging
 import os
 import sys
@@ -33,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     # Every matrix here is small, and idle BLAS threads spin on the cores of other processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(20_000)  # samples come by the million, and form no cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not fit the encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="magloc: %(message)s")
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--ros-args") if "--ros-args" in words else len(words)

@@ -15,6 +15,7 @@ from magloc_ros.samples import Array
 
 FIELD_RANGE_UT = (5.0, 2000.0)  # wide enough for the offset of an uncalibrated magnetometer
 USUAL_FIELD_UT = 150.0
+LARGEST = 1e4  # no acceleration, rate or field is near this, in its unit
 _EARTH_FIELD_UT = 45.0
 GRAVITY_RANGE = (5.0, 16.0)  # real phones have logged whole walks at under 7 m/s²
 GOOD_IMU_HZ = 20
@@ -45,7 +46,9 @@ def validated(recording: Recording) -> Recording:
     _check_field(name, mag)
     sensor, motion = ("odometry", odom) if len(odom) else ("IMU", imu)
     _check_overlap(name, mag, sensor, motion)
-    return replace(recording, imu=imu, waypoints=_waypoints_during(recording, motion))
+    # Only now, so that a table in the wrong unit is told so.
+    mag, imu = _without_spikes(name, "magnetometer", mag), _without_spikes(name, "IMU", imu)
+    return replace(recording, mag=mag, imu=imu, waypoints=_waypoints_during(recording, motion))
 
 
 def rate_hz(table: Array) -> float:
@@ -107,7 +110,7 @@ def _check_imu(name: str, imu: Array) -> None:
             cause = "it must be in m/s²"
         raise MaglocError(f"{name}: the acceleration is about {typical:.3g}, not 9.8: {cause}")
     # Waving a phone to calibrate it reaches 9 rad/s; a steady hand sways by more than 10 °/s.
-    often, rarely = np.percentile(_magnitudes(imu[:, 4:]), [75, 99])
+    often, rarely = np.percentile(_magnitudes(imu[:, 4:]), [75, 99], method="lower")
     if often > 10 or rarely > 30:
         raise MaglocError(
             f"{name}: the gyroscope reaches {rarely:.0f}, so it seems to be in degrees a second; "
@@ -155,6 +158,13 @@ def _check_field(name: str, mag: Array) -> None:
             finding,
             round(typical - _EARTH_FIELD_UT, -2),
         )
+
+
+def _without_spikes(name: str, sensor: str, table: Array) -> Array:
+    if not (spikes := _magnitudes(table[:, 1:]) >= LARGEST).any():
+        return table
+    _log.warning("%s: left out %d absurd samples of the %s", name, spikes.sum(), sensor)
+    return table.compress(~spikes, axis=0)
 
 
 def _check_overlap(name: str, mag: Array, sensor: str, motion: Array) -> None:
