@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import subprocess
 import sys
 import time
@@ -136,7 +137,8 @@ def _updates(
     """`Localizer.update`, a sample at a time: the calls that give a fix, and the pace of all."""
     fix_ms, spent_s, data_s = [], 0.0, 0.0
     with one_core(), threadpool_limits(1):
-        rehearse(site, settings)  # as a node does
+        rehearse(site, settings)  # these two as a node does
+        gc.freeze()
         for recording in walks:
             localizer, data_s = Localizer(site, settings), data_s + _duration(recording)
             start = [] if cold else [Start(*recording.waypoints.rows[0, 1:3].tolist())]

@@ -6,6 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from magloc_ros.geometry import Points, wrap
 from magloc_ros.locators.kalman_bank import ERROR, OFFSET, PAIR, PAIRS, SCALE, SLIP, STATES, YAW
@@ -27,6 +28,7 @@ JUMPS = (range(OFFSET, ERROR), 10.0), ([YAW], 0.6)  # µT and rad
 STUMBLE_SHARE, STUMBLE_VARIANCE = 0.1, 4.0  # moves that are this much less certain
 YARDSTICK_PARTICLES = 64
 BLOCK = 1000  # particles that are advanced together, since they fit a processor's cache
+IN_PLACE = 10_000  # particles
 NEAR_SCALES = 0.7  # of the field's fine scale
 
 
@@ -122,7 +124,7 @@ class Particles:
             return
         kept = drawn(self.weight, count, self._rng.random())
         self.position, self.floor = self.position[kept], self.floor[kept]
-        self.mean, self.covariance = self.mean.take(kept, 1), self.covariance.take(kept, 1)
+        self.mean, self.covariance = _columns(self.mean, kept), _columns(self.covariance, kept)
         self._far_off = self._far_off[kept]
         self.weight = np.full(count, 1 / count)
 
@@ -178,3 +180,13 @@ class Particles:
             self.weight[chosen] *= JUMPS_PER_S * min(stretch.duration + 0.01, 2.0) / JUMP_SHARE
             for state in states:
                 self.covariance[PAIR[state, state]][chosen] += sigma**2
+
+
+def _columns(table: Array, kept: NDArray[np.intp]) -> Array:
+    """A search's table is rewritten in place, since a copy would set a node's peak memory."""
+    if not IN_PLACE < len(kept) <= table.shape[1]:
+        return table.take(kept, 1)
+    result = table.ravel()[: len(table) * len(kept)].reshape(len(table), -1)
+    for new, old in zip(result, table, strict=True):  # a new row never reaches a later old one
+        new[:] = old[kept]
+    return result

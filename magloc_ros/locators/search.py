@@ -51,6 +51,7 @@ class SiteSearch:
             and self._evidence < self._proof
         )
         if self._evidence < GIVE_UP or stale:
+            del self.cloud  # or two would be in memory at once
             self._scatter()
         else:
             self.cloud.resample_if_depleted(self._count(self.cloud.patches()))

@@ -42,13 +42,13 @@ class FieldMap:
             raise ValueError("the map holds values that are not numbers")
 
     def at(self, points: Points, floor: Any) -> NDArray[np.float32]:
-        """The channels at the node nearest to each point."""
+        """The channels before WAYS, at the node nearest to each point."""
         cells = (points - self.corner) / self.cell_m
         _, rows, columns = self.index.shape
         # The index has a rim of unmapped tiles, which is where points outside it land.
         row, j = np.divmod(np.rint(cells.imag).clip(0, rows * TILE - 1).astype(int), TILE)
         column, i = np.divmod(np.rint(cells.real).clip(0, columns * TILE - 1).astype(int), TILE)
-        return np.asarray(self.tiles[self.index[floor, row, column], j, i])
+        return np.asarray(self.tiles[self.index[floor, row, column], j, i, :WAYS])
 
     @cached_property
     def pieces(self) -> tuple[Pieces, Array]:
