@@ -48,7 +48,8 @@ class Windows:
         if not stretch.move:
             return None
         turn, self._turn = self._turn, 0.0
-        samples = np.array([each for each in self._samples if each[0] <= stretch.stamp])
+        until = min(stretch.stamp, stretch.field_until)
+        samples = np.array([each for each in self._samples if each[0] <= until])
         if np.isnan(stretch.field_ut[0]) or not len(samples):
             self.clear()
             return None

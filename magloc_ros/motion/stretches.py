@@ -38,6 +38,7 @@ class Stretch(NamedTuple):
     field_ut: Array  # the mean, which belongs to the middle of the move; NaN if none came
     from_device: Array  # 3 x 3; how a magnetometer offset shows in `field_ut`
     lever: complex = 0j  # where the magnetometer is mounted, from the base frame's origin
+    field_until: float = math.inf  # later samples do not count, though they may have come
 
     @property
     def swept_m(self) -> Any:
@@ -118,7 +119,7 @@ class Stretches:
         move = (0j, STANDING_VARIANCE[self._wheeled], STANDING_VARIANCE[self._wheeled])
         if odometry:
             move, self._used = move_between(self._used, odometry, self._wheeled), odometry
-        field_ut, from_device = self._mean_field(
+        field_ut, from_device, field_until = self._mean_field(
             max(stamp - FIELD_WINDOW_S, then.stamp), stamp, now.yaw
         )
         if gap_s > (WHEEL_GAP_S if self._wheeled else GAP_S):
@@ -136,6 +137,7 @@ class Stretches:
             field_ut,
             from_device,
             self._lever_m,
+            field_until,
         )
 
     def _unheard_variance(self, stamp: float, odometry: Odometry | None) -> float:
@@ -149,18 +151,18 @@ class Stretches:
         self._unheard_s = before + stamp - self._end.stamp
         return unseen_variance(self._unheard_s) - unseen_variance(before)
 
-    def _mean_field(self, since: float, until: float, yaw: float) -> tuple[Array, Array]:
+    def _mean_field(self, since: float, until: float, yaw: float) -> tuple[Array, Array, float]:
         rows, following = [], -math.inf
         while following < until and self._fields and self._fields[0][0].stamp <= until:
             (stamp, level, up, attitude), following = self._fields.popleft()
             if stamp > since:
                 rows.append((level.real, level.imag, up, *attitude.rotation))
         if not rows:
-            return np.full(3, np.nan), np.zeros((3, 3))
+            return np.full(3, np.nan), np.zeros((3, 3)), until
         mean = np.array([sum(column) for column in zip(*rows, strict=True)]) / len(rows)
         cos, sin = math.cos(yaw), math.sin(yaw)
         facing = np.array([[cos, sin, 0.0], [-sin, cos, 0.0], [0.0, 0.0, 1.0]])
-        return facing @ mean[:3], facing @ mean[3:].reshape(3, 3)
+        return facing @ mean[:3], facing @ mean[3:].reshape(3, 3), stamp
 
 
 def _far_apart(a: Odometry, b: Odometry) -> bool:
