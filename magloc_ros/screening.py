@@ -20,6 +20,7 @@ LEAST_GRAVITY = 4.0  # m/s², as a running mean
 MEAN_SHARE = 0.02  # of each sample in a running mean
 MAGNET_UT = 80.0  # steel in a building seldom adds this much
 MAGNET_S = 20.0  # what lasts longer is the sensor's new offset
+FROZEN_S = 1.5  # a working magnetometer's noise changes its reading sooner
 OUTSIDE_PERIOD_S = 0.5  # fixes that are closer in time share most of their error
 
 
@@ -37,6 +38,7 @@ class Screen:
         self._clock = ClockOffset()
         self._gravity = self._usual_ut = 0.0
         self._mag_heard = math.inf
+        self._changed: Mag | None = None  # the first with the latest reading
 
     def passed(self, sample: Any) -> Any:
         """The sample, mended if need be, or None."""
@@ -114,7 +116,16 @@ class Screen:
         if self._now - self._mag_heard > LEAP_S:
             self._report(Mag, "a gap of seconds")
         self._mag_heard = self._now
-        return None if self._is_magnet(stamp, size) else mag
+        return None if self._is_frozen(mag) or self._is_magnet(stamp, size) else mag
+
+    def _is_frozen(self, mag: Mag) -> bool:
+        """A filter would take a driver that repeats itself for a place with an even field."""
+        if not self._changed or mag.field_ut != self._changed.field_ut:
+            self._changed = mag
+        elif mag.stamp - self._changed.stamp > FROZEN_S:
+            self._report(Mag, "dropping a field that does not change at all; is the sensor stuck?")
+            return True
+        return False
 
     def _is_magnet(self, stamp: float, size_ut: float) -> bool:
         usual = self._usual_ut or size_ut

@@ -150,3 +150,15 @@ def test_the_search_picks_the_floor():
         found = [p for p in Localizer(site).track(recording) if p.state is State.TRACKING]
         assert {pose.floor for pose in found} == {floor}
         assert errors(found, truth).mean() < 0.6
+
+
+def test_a_stuck_magnetometer_is_not_believed(site):
+    recording, truth = visit()
+    mag, causes = recording.mag.copy(), set()
+    mag[500:, 1:] = mag[500, 1:]
+    localizer = Localizer(site, report=lambda kind, cause: causes.add(cause))
+    poses = list(localizer.track(replace(recording, mag=mag), Start(*truth[0, 1:3])))
+    sigmas = np.sqrt([np.trace(pose.covariance[:2, :2]) for pose in poses])
+    assert (errors(poses, truth) < 3 * sigmas).all()
+    assert sigmas[-1] > 2 * sigmas[100]
+    assert any("stuck" in cause for cause in causes)
