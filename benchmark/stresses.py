@@ -31,6 +31,12 @@ def mag_dropout(walk: Recording) -> Recording:
     return replace(walk, mag=walk.mag[(since < 10) | (since > 20)])
 
 
+def stuck_mag(walk: Recording) -> Recording:
+    mag, first = walk.mag.copy(), np.searchsorted(walk.mag[:, 0], walk.waypoints.rows[0, 0] + 15)
+    mag[first:, 1:] = mag[first, 1:]
+    return replace(walk, mag=mag)
+
+
 def slow_mag(walk: Recording) -> Recording:
     return replace(walk, mag=walk.mag[::5])
 
@@ -40,5 +46,6 @@ STRESSES: dict[str, Callable[[Recording], Recording]] = {
     "17 µT jump in mid-walk": recalibration,
     "gyro bias": gyro_bias,
     "no field for 10 s": mag_dropout,
+    "stuck magnetometer": stuck_mag,
     "field at 10 Hz": slow_mag,
 }

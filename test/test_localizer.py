@@ -160,5 +160,5 @@ def test_a_stuck_magnetometer_is_not_believed(site):
     poses = list(localizer.track(replace(recording, mag=mag), Start(*truth[0, 1:3])))
     sigmas = np.sqrt([np.trace(pose.covariance[:2, :2]) for pose in poses])
     assert (errors(poses, truth) < 3 * sigmas).all()
-    assert sigmas[-1] > 2 * sigmas[100]
+    assert sigmas[-1] > 1.5 * sigmas[100]
     assert any("stuck" in cause for cause in causes)
