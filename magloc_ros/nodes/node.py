@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from nav_msgs.msg import Odometry as OdometryMessage
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from magloc_ros.errors import MaglocError
@@ -22,6 +21,7 @@ from magloc_ros.nodes.mounting import Mounting
 from magloc_ros.nodes.pacing import Echo
 from magloc_ros.nodes.parameters import declare_settings, declare_site
 from magloc_ros.nodes.rehearsal import rehearse
+from magloc_ros.nodes.runtime import steady_clock
 from magloc_ros.nodes.starts import Starts
 from magloc_ros.nodes.topics import Topic, topics
 from magloc_ros.nodes.trail import Trail
@@ -53,9 +53,7 @@ class LocalizerNode:
         self._handover: Handover | None = None
         # Poses lag a status, so a node with both would seem to waver if it reported both.
         self._reported = Status if Status in localizer.produces else Pose
-        # Timers on ROS time would stand still while a simulated clock does.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._every_second = partial(node.create_timer, 1.0, clock=steady)
+        self._every_second = partial(node.create_timer, 1.0, clock=steady_clock())
         self._publishers = {
             kind: self._topics[kind].advertise(node, settings) for kind in localizer.produces
         }

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import Executor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
@@ -25,6 +26,11 @@ except ImportError:
     from rclpy.executors import SingleThreadedExecutor as BestExecutor
 
 _POLL_S = 0.1
+
+
+def steady_clock() -> Clock:
+    """For timers, which on ROS time would stand still while a simulated clock does."""
+    return Clock(clock_type=ClockType.STEADY_TIME)
 
 
 class _Stopped(Exception):
@@ -53,8 +59,16 @@ class Runtime:
 
     def serve(self) -> None:
         """Run callbacks until a stop request, without `spin`'s cost for each."""
-        while not (self.stop and self.stop.made):
-            self.executor.spin_until_future_complete(Future(), _POLL_S)
+        stopped = Future()
+
+        def look() -> None:
+            if self.stop and self.stop.made:
+                stopped.set_result(None)
+
+        self.node.create_timer(2 * _POLL_S, look, clock=steady_clock())
+        # The events executor leaks at each of these calls, and with no time-out it never sleeps.
+        while not stopped.done():
+            self.executor.spin_until_future_complete(stopped, timeout_sec=3600)
 
 
 @contextmanager

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from geometry_msgs.msg import PoseWithCovarianceStamped as PoseMessage
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_srvs.srv import Empty
 
 from magloc_ros.errors import MaglocError
 from magloc_ros.nodes.handover import HANDOVER, read_handover
 from magloc_ros.nodes.messages import read_start
+from magloc_ros.nodes.runtime import steady_clock
 from magloc_ros.nodes.topics import best_effort, latched
 from magloc_ros.samples import Search, Start
 from magloc_ros.settings import Settings
@@ -48,7 +48,7 @@ class Starts:
 
     def begin_after_handover(self) -> None:
         """A locator that was restarted is no longer at the initial pose."""
-        node, steady = self._node, Clock(clock_type=ClockType.STEADY_TIME)
+        node, steady = self._node, steady_clock()
         self._handed_over = False
         node.create_subscription(PoseMessage, HANDOVER, self._on_handover, latched())
         self._timer = node.create_timer(HANDOVER_WAIT_S, self._on_no_handover, clock=steady)
