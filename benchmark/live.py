@@ -1,12 +1,7 @@
-"""The nodes and the bridge over DDS, on simulated walks, kept to this computer.
-
-python -m benchmark.live [PART...]
-"""
+"""The nodes and the bridge over DDS, on simulated walks, kept to this computer."""
 
 from __future__ import annotations
 
-import sys
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -31,8 +26,3 @@ PARTS: dict[str, Callable[[Path], None]] = {
     )
     for part in parts
 }
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or PARTS:
-            PARTS[name](Path(folder))

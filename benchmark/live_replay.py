@@ -73,12 +73,13 @@ def audit(scratch: Path, recording: Recording, prefixes: Mapping[str, Sequence[s
             def ended() -> bool:
                 return any(child.poll() is not None for child in children.values())
 
-            head("Hours of data", *STAGES, "Longest path", "Seconds taken")
+            head("Own memory, by hour of data", *STAGES, "Longest path", "Seconds taken")
             for end in np.linspace(0, duration - 1, int(np.ceil(duration / 3600)) + 1)[1:]:
                 ros.spin(lambda end=end: (poses and poses[-1][0] >= end) or ended())
                 if ended():
                     break
-                memory = (f"{memory_mb(node, 'VmRSS'):.1f} MB" for node in nodes)
+                # Less the libraries' pages, whose eviction would hide a leak.
+                memory = (f"{memory_mb(node, 'RssAnon'):.2f} MB" for node in nodes)
                 row(f"{end / 3600:.2f}", *memory, max(path_lengths), int(time.monotonic() - began))
             else:
                 row("CPU", *(f"{cpu_s([node]):.0f} s" for node in nodes), "", "")

@@ -49,7 +49,7 @@ def cpu_s(children: Iterable[Popen[bytes]]) -> float:
 
 
 def memory_mb(child: Popen[bytes], kind: str = "VmHWM") -> float:
-    """The peak, or with VmRSS the present."""
+    """`kind` is a line of /proc/PID/status; by default the peak."""
     return (
         int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())[0]) / 1e3
     )
