@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -32,12 +33,19 @@ def on_first_host(scratch: Path) -> None:
         for number, host in enumerate(([], there), start=1):
             _ip(host, f"address add 192.0.2.{number}/24 dev cable")
             _ip(host, "link set dev cable up", "link set lo up")
+        # Fast DDS never uses an interface that was not yet running when its process began.
+        while not all(_is_running(host) for host in ([], there)):
+            time.sleep(0.1)
         print("\nThe locator and fusion are on a second host.")
         audit(scratch, laps(4), {"locator": there, "fusion": there})
         link = psutil.net_io_counters(pernic=True)["cable"]
         print(
             f"{link.bytes_sent / 1e6:.0f} MB went to it, and {link.bytes_recv / 1e6:.0f} MB back."
         )
+
+
+def _is_running(host: list[str]) -> bool:
+    return b"state UP" in subprocess.check_output([*host, "ip", "link", "show", "cable"])
 
 
 def _ip(host: list[str], *commands: str) -> None:
