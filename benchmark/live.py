@@ -7,13 +7,18 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from benchmark.offline import mall_site
 from magloc_ros.nodes.children import isolate
 
 
-def _run(module: str, part: str, scratch: Path) -> None:
+def _run(module: str, part: str, folder: Path) -> None:
     """ROS is imported only by a part that runs."""
     isolate()
-    getattr(import_module(f"benchmark.{module}"), part)(scratch)
+    getattr(import_module(f"benchmark.{module}"), part)(folder)
+
+
+def lost(data: Path, scratch: Path) -> None:
+    _run("live_tracking", "lost", mall_site(data, scratch))
 
 
 PARTS: dict[str, Callable[[Path], None]] = {

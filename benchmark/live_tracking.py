@@ -47,6 +47,15 @@ def hlstm(scratch: Path) -> None:
         row("`magloc run --method hlstm`", *_cells(driver.walk(_WALK_S / 2 + 2)))
 
 
+def lost(site: Path) -> None:
+    """The dearest state: the walker is in another building, so the search never ends."""
+    head("Live", *_COLUMNS[:2], _COLUMNS[-1])
+    with driving() as driver:
+        _add_runs(driver, 1, site)
+        cpu, memory, *_, missed = _cells(driver.walk(_WALK_S / 2))
+        row("`magloc run`, searching a mall floor", cpu, memory, missed)
+
+
 def devices(scratch: Path) -> None:
     """More of `magloc run` until samples are lost or poses are late, then half a stride back."""
     (site, config), stride = prepare(scratch), 4 * len(os.sched_getaffinity(0))

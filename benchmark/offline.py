@@ -44,7 +44,7 @@ def commands(data: Path, scratch: Path) -> None:
         hour = travel(Building(), [*loop[:-1] * laps, loop[0]])[0]
         _track(f"a simulated {who}", site, hour)
         _track("the same, `--smooth`", site, hour, "--smooth")
-    site, tests = _mall_site(data, scratch), _floors(data)[0].tests
+    site, tests = mall_site(data, scratch), _floors(data)[0].tests
     _track("a mall walk", site, min(tests, key=lambda each: abs(_duration(each) - 30)), runs=3)
     _track("the longest mall walk", site, max(tests, key=_duration), runs=3)
     _track("the same with no start", site, max(tests, key=_duration), cold=True, runs=3)
@@ -56,7 +56,7 @@ def commands(data: Path, scratch: Path) -> None:
 def scaling(data: Path, scratch: Path) -> None:
     """Copies of one floor, side by side."""
     survey = _floors(data)[0].survey
-    _mall_site(data, scratch)
+    mall_site(data, scratch)
     for label, places in {
         "two mall floors side by side": [(0, 0), (BESIDE_M, 0)],
         "two mall floors 7 km apart": [(0, 0), (FAR_M, FAR_M)],
@@ -69,7 +69,7 @@ def scaling(data: Path, scratch: Path) -> None:
 
 def fixes(data: Path, scratch: Path) -> None:
     """A brief training gives a network of the usual cost."""
-    path, walks = _mall_site(data, scratch), _floors(data)[0].tests
+    path, walks = mall_site(data, scratch), _floors(data)[0].tests
     save_settings(Settings(training_effort=0.01), brief := scratch / "brief.yaml")
     for method in METHODS:
         if method not in FILTERS:
@@ -95,7 +95,7 @@ def _floors(data: Path) -> list[suites.Split]:
 
 
 @cache
-def _mall_site(data: Path, scratch: Path) -> Path:
+def mall_site(data: Path, scratch: Path) -> Path:
     return _map("a mall floor", _floors(data)[0].survey, scratch / "mall")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmark import live, offline
 from benchmark.formats import formats
 
-ON_DATA = (offline.commands, offline.fixes, offline.search, offline.scaling)
+ON_DATA = (offline.commands, offline.fixes, offline.search, offline.scaling, live.lost)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from magloc_ros.frames import rotation_of
 from magloc_ros.fusion import Fusion
 from magloc_ros.locators.field import FieldLocator
 from magloc_ros.locators.kalman_bank import PAIR
-from magloc_ros.locators.particles import Particles
+from magloc_ros.locators.particles import IN_PLACE, Particles
 from magloc_ros.motion.stretches import Stretch
 from magloc_ros.samples import Fix, Heading, Odometry, OutsideFix, Start, State, Status
 from magloc_ros.settings import Settings
@@ -75,6 +75,21 @@ def test_a_cloud_stays_a_distribution(site, start, inputs, seed, wheeled):
         assert np.isfinite(fix[:4]).all()
         assert_symmetric_and_positive(fix.covariance)
         cloud.resample_if_depleted()
+
+
+@seeded(10)
+@given(st.lists(st.sampled_from([0.1, 1.2, 2, 2.5, 3]), min_size=3, max_size=6), seeds)
+def test_resampling_keeps_each_particle_whole_at_any_size(site, sizes, seed):
+    rng, names = np.random.default_rng(seed), np.arange(1.5 * IN_PLACE)
+    cloud = Particles(site, names + 0j, 0 * names.astype(int), rng, room=int(2.5 * IN_PLACE))
+    rows = np.arange(len(cloud.covariance))[:, None] / 100
+    cloud.mean[:], cloud.covariance[:] = names - rows[: len(cloud.mean)], names + rows
+    for size in sizes:
+        cloud.scale_weights(rng.random(len(cloud.weight)) ** 8)
+        cloud.resample_if_depleted(int(size * IN_PLACE))
+        assert len(cloud.position) == size * IN_PLACE
+        assert np.array_equal(cloud.mean, cloud.position.real - rows[: len(cloud.mean)])
+        assert np.array_equal(cloud.covariance, cloud.position.real + rows)
 
 
 @seeded(15)

@@ -40,18 +40,22 @@ class Estimate(NamedTuple):
 
 
 class Particles:
-    def __init__(self, site: Site, position: Points, floor: Any, rng: np.random.Generator) -> None:
+    def __init__(
+        self, site: Site, position: Points, floor: Any, rng: np.random.Generator, room: int = 0
+    ) -> None:
+        """`room` is how many particles it may grow to without a second copy."""
         self._site, self._rng = site, rng
         self.position, self.floor = position, floor
         count = len(position)
+        self._room = max(room, count)
         self._far_off = rng.random(count) < FAR_OFF_SHARE
         self.weight = np.where(self._far_off, FAR_OFF_ODDS / FAR_OFF_SHARE, 1 / (1 - FAR_OFF_SHARE))
         self.weight /= self.weight.sum()
-        self.mean = np.zeros((STATES, count))
+        self.mean = _zeros(STATES, count, self._room)
         self.mean[YAW] = rng.uniform(-math.pi, math.pi, count)
         self.mean[SCALE] = site.gait.scale
         sigmas = first_sigmas(site, self._far_off, drifting=rng.random(count) < DRIFTING_SHARE)
-        self.covariance = np.zeros((PAIRS, count))
+        self.covariance = _zeros(PAIRS, count, self._room)
         self.covariance[PAIR.diagonal()] = sigmas**2
         self._oriented = False
         self._modeller = Modeller(site)
@@ -124,7 +128,8 @@ class Particles:
             return
         kept = drawn(self.weight, count, self._rng.random())
         self.position, self.floor = self.position[kept], self.floor[kept]
-        self.mean, self.covariance = _columns(self.mean, kept), _columns(self.covariance, kept)
+        self.mean = _columns(self.mean, kept, self._room)
+        self.covariance = _columns(self.covariance, kept, self._room)
         self._far_off = self._far_off[kept]
         self.weight = np.full(count, 1 / count)
 
@@ -182,11 +187,17 @@ class Particles:
                 self.covariance[PAIR[state, state]][chosen] += sigma**2
 
 
-def _columns(table: Array, kept: NDArray[np.intp]) -> Array:
+def _columns(table: Array, kept: NDArray[np.intp], room: int) -> Array:
     """A search's table is rewritten in place, since a copy would set a node's peak memory."""
-    if not IN_PLACE < len(kept) <= table.shape[1]:
+    if not IN_PLACE < len(kept) <= room:
         return table.take(kept, 1)
-    result = table.ravel()[: len(table) * len(kept)].reshape(len(table), -1)
-    for new, old in zip(result, table, strict=True):  # a new row never reaches a later old one
-        new[:] = old[kept]
-    return result
+    whole = np.empty((len(table), room)) if table.base is None else table.base
+    for new, old in zip(whole, table, strict=True):
+        new[: len(kept)] = old[kept]
+    return whole[:, : len(kept)]
+
+
+def _zeros(rows: int, count: int, room: int) -> Array:
+    table = np.empty((rows, room))[:, :count]
+    table.fill(0.0)
+    return table

@@ -71,8 +71,8 @@ class SiteSearch:
         count = self._count(len(nodes) * (field.cell_m / self._site.texture.fine_m) ** 2)
         chosen = (np.arange(count) + self._rng.random()) * len(nodes) // count
         within = (self._rng.random((count, 2)) - 0.5) @ [field.cell_m, 1j * field.cell_m]
-        index = chosen.astype(int)
-        self.cloud = Particles(self._site, nodes[index] + within, floors[index], self._rng)
+        index, room = chosen.astype(int), self._settings.search_particles
+        self.cloud = Particles(self._site, nodes[index] + within, floors[index], self._rng, room)
         self._best = self.cloud.estimate(0.0)
         self._evidence = self._rival = self._walked_m = 0.0
 

@@ -30,6 +30,8 @@ _SLOTS = 262_139
 class TrailMatcher:
     def __init__(self, site: Site) -> None:
         self._site = site
+        # Asked for before the cloud exists, since cutting them takes as much memory as it does.
+        self._pieces, self._rows = site.field.pieces
         self._yaw, self._position = 0.0, 0j  # by dead reckoning
         self._recent: deque[tuple[complex, complex, float]] = deque(maxlen=40)
         self._unused_m = 0.0
@@ -52,12 +54,11 @@ class TrailMatcher:
             return 0.0
         # Successive pieces overlap, so each counts by the share of it that is new.
         share, self._unused_m = min(self._unused_m / length_m, 0.5), 0.0
-        pieces, rows = self._site.field.pieces
-        index, turn, features = pieces.compare(own)
+        index, turn, features = self._pieces.compare(own)
         odds = np.exp((features @ likeness).clip(-4, 5))
-        now = pieces.middle[index] + turn * (self._position - own.middle)
+        now = self._pieces.middle[index] + turn * (self._position - own.middle)
         cells = self._cells(now, np.angle(turn) + self._yaw)
-        floor, corner = rows[index, FLOOR], np.floor(cells)
+        floor, corner = self._rows[index, FLOOR], np.floor(cells)
         total, count = np.zeros((2, _SLOTS))
         for offset in np.array(list(product((0, 1), repeat=3)))[..., None]:
             slot, part = (

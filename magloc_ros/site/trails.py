@@ -30,11 +30,9 @@ class Pieces(NamedTuple):
 
     @classmethod
     def of(cls, position: Any, level_ut: Any, up_ut: Any) -> Pieces:
-        parts = [each - each.mean(axis=1, keepdims=True) for each in (position, level_ut, up_ut)]
-        parts += [each[:, 2:] - each[:, :-2] for each in (level_ut, up_ut)]
-        parts = [
-            part.astype(np.complex64 if np.iscomplexobj(part) else np.float32) for part in parts
-        ]
+        fields = level_ut, up_ut
+        parts = [_single(each - each.mean(axis=1, keepdims=True)) for each in (position, *fields)]
+        parts += [_single(each[:, 2:] - each[:, :-2]) for each in fields]
         return cls(position.mean(axis=1), parts, [np.square(abs(p)).sum(axis=1) for p in parts])
 
     def take(self, index: Any) -> Pieces:
@@ -67,6 +65,10 @@ class Pieces(NamedTuple):
             0 * mean + 1,
         ]
         return index, turn, np.column_stack(features)
+
+
+def _single(part: Any) -> Any:
+    return part.astype(np.complex64 if np.iscomplexobj(part) else np.float32)
 
 
 def survey_pieces(trails: Array) -> tuple[Pieces, Array]:
