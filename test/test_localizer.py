@@ -127,7 +127,7 @@ def test_a_recalibration_in_mid_walk_is_followed(site):
 
 
 def test_other_buildings_are_not_claimed(site):
-    recordings = [walk(Building(seed), VISIT_ROUTE, seed)[0] for seed in range(1, 7)]
+    recordings = [walk(Building(seed), VISIT_ROUTE, seed)[0] for seed in range(1, 21)]
     states = [pose.state for each in recordings for pose in Localizer(site).track(each)]
     assert states.count(State.TRACKING) < 0.02 * len(states)
     started = list(Localizer(site).track(recordings[4], Start(*VISIT_ROUTE[0])))
