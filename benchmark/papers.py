@@ -150,7 +150,6 @@ TABLES: dict[str, tuple[Callable[[], Rows], tuple[Place, ...], dict[str, Column]
         "Mall claimed": _fused(_MALL, np.mean, name="claimed"),
         "Mall inside": _inside(_MALL),
         "Training (CPU s)": lambda found: f"{found[0].training_s:.0f}",
-        "A step (CPU ms)": lambda found: f"{1e3 * np.median(found[0].step_s):.0f}",
     }),
 }  # fmt: skip
 

@@ -52,7 +52,6 @@ class Outcome(NamedTuple):
     split: str
     recipe: Recipe | None
     training_s: float  # of CPU
-    step_s: np.ndarray  # of CPU, in all four stages from one fix to the next
     fused: dict[str, np.ndarray]  # `distance_m`, `claimed` and `inside`, at the waypoints
     fixes: dict[str, np.ndarray]
     alone_m: np.ndarray  # a row a step: the model's answer with no motion, then each voter's
@@ -77,8 +76,7 @@ def trial(root: Path, place: Place, settings: Settings, recipe: Recipe | None) -
             alone = np.array(list(_alone(model, tests)))
     walks = [run_trial(site, settings, walk, cold=False) for walk in split.tests]
     fused, fixes = (_joined(errors_of(walks, stage)) for stage in ("fused", "fixes"))
-    step_s = np.concatenate([walk.fix_cpu_s for walk in walks])
-    return Outcome(split.name, recipe, training_s, step_s, fused, fixes, alone)
+    return Outcome(split.name, recipe, training_s, fused, fixes, alone)
 
 
 def _joined(walks: list[Errors]) -> dict[str, np.ndarray]:
