@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 from functools import cache
@@ -9,6 +10,18 @@ from magloc_ros.cli.main import main
 from magloc_ros.simulation import scenario
 from magloc_ros.site.build import build_site
 from magloc_ros.site.store import save_site
+
+
+@pytest.fixture(autouse=True)
+def ordinary_loggers():
+    """A full ROS 2 has pytest import `launch`, after which no new logger propagates."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith("magloc_ros"):
+            logging.getLogger(name).propagate = True
+    theirs = logging.getLoggerClass()
+    logging.setLoggerClass(logging.Logger)
+    yield
+    logging.setLoggerClass(theirs)
 
 
 @pytest.fixture(scope="session")
