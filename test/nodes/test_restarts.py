@@ -13,6 +13,9 @@ from magloc_ros.samples import Imu, Mag, State
 from magloc_ros.simulation.scenario import visit
 
 KILLED, BACK, END = 12.0, 14.0, 38.0
+# The others still count the killed node, so their echo does not show that they know the new one.
+# Fast DDS repeats a missed announcement after 3 s, and the rest of the walk plays in less.
+DISCOVERY_S = 3.5
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +37,7 @@ def test_the_pose_comes_back(rig, walker, stage):
     rig.kill(stage)
     rig.play(during(recording, KILLED, BACK))
     rig.start(walker.site, stage)
+    rig.ros.spin(timeout_s=DISCOVERY_S)
     rig.play(during(recording, BACK, END))
     back = rig.poses(BACK + 3)
     assert np.mean(errors(back, truth) > np.maximum(3, 3 * sigmas(back))) < 0.2
